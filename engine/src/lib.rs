@@ -1,0 +1,1 @@
+//! Strided GPU arrays on cudarc.

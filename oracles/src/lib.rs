@@ -1,0 +1,1 @@
+//! Fuzzing cases, their text form and their right answers.

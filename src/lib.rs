@@ -1,0 +1,1 @@
+//! Differential fuzzing of GPU array code, on a checking virtual GPU.

@@ -1,0 +1,1 @@
+//! A checking virtual GPU behind the CUDA driver API.
