@@ -1,0 +1,115 @@
+//! The plain data that passes from the virtual GPU to the harness.
+
+/// Everything that happened since the last report was taken.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Report {
+    /// What the checks found, in order.
+    pub faults: Vec<Fault>,
+    /// The first instruction or driver call that is not modelled, by name.
+    pub unsupported: Option<String>,
+    /// Why a launch was stopped without a verdict.
+    pub inconclusive: Option<String>,
+    /// How many kernels were launched.
+    pub launches: u64,
+    /// Whether undefined bytes were copied to the host.
+    pub downloaded_undefined: bool,
+}
+
+/// One failed check.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    /// Which check failed.
+    pub kind: FaultKind,
+    /// The kernel's mangled name; `None` for a copy or a free made by the host.
+    pub kernel: Option<String>,
+    /// The line of the faulting instruction in its module, which identifies the cause.
+    pub ptx_line: Option<u32>,
+    /// Where that instruction came from, if the module has line information.
+    pub source: Option<SourceLine>,
+    /// The faulting thread's `blockIdx`.
+    pub block: Option<[u32; 3]>,
+    /// The faulting thread's `threadIdx`.
+    pub thread: Option<[u32; 3]>,
+    /// What happened, worded to follow the kernel's name: "reads 4 bytes, 0 bytes past the end
+    /// of argument 2 (an allocation of 400 bytes)".
+    pub detail: String,
+}
+
+impl Fault {
+    /// A fault that no instruction caused.
+    pub fn new(kind: FaultKind, detail: String) -> Self {
+        Self {
+            kind,
+            kernel: None,
+            ptx_line: None,
+            source: None,
+            block: None,
+            thread: None,
+            detail,
+        }
+    }
+}
+
+/// A line of the user's own source, not of a CUDA header inlined into it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SourceLine {
+    /// The path as the compiler recorded it.
+    pub file: String,
+    /// Counted from 1.
+    pub line: u32,
+}
+
+/// The checks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FaultKind {
+    /// An access outside its allocation or array.
+    OutOfBounds,
+    /// An address that is not a multiple of the access's size.
+    Misaligned,
+    /// An undefined value reached an address or a branch.
+    Uninitialized,
+    /// An access to freed memory, or a second free.
+    UseAfterFree,
+    /// Two unordered accesses to one byte, at least one of them a store.
+    Race,
+    /// Live threads wait at different barriers.
+    BarrierDivergence,
+    /// A quotient by zero reached an address, a branch or the host.
+    DivideByZero,
+    /// A launch that cannot end.
+    Hang,
+    /// A grid, a block or shared memory larger than a card allows.
+    LaunchLimit,
+    /// A `trap` instruction or a failed device assertion.
+    Trap,
+}
+
+impl FaultKind {
+    /// The name used in findings.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::OutOfBounds => "out-of-bounds",
+            Self::Misaligned => "misaligned",
+            Self::Uninitialized => "uninitialized",
+            Self::UseAfterFree => "use-after-free",
+            Self::Race => "race",
+            Self::BarrierDivergence => "barrier-divergence",
+            Self::DivideByZero => "divide-by-zero",
+            Self::Hang => "hang",
+            Self::LaunchLimit => "launch-limit",
+            Self::Trap => "trap",
+        }
+    }
+}
+
+/// How kernels guide a fuzzer.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct FeedbackHooks {
+    /// Receives a kernel's edge counters, once, at its first launch after the hooks are set.
+    /// The counters live for ever.
+    pub register_counters: extern "C" fn(start: *mut u8, len: usize),
+    /// Receives one lane's operands of an integer comparison, at most a few times for each site
+    /// and launch. `site` is stable across runs.
+    pub compare: extern "C" fn(site: u32, bytes: u8, a: u64, b: u64),
+}
