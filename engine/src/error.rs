@@ -1,0 +1,58 @@
+use cudarc::driver::DriverError;
+
+use crate::{DType, MAX_RANK};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a request was refused, or what the driver could not do.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error("no CUDA driver is installed (libcuda was not found)")]
+    NoDriver,
+    #[error("cannot open CUDA device {ordinal}: {cause}")]
+    NoDevice { ordinal: u16, cause: DriverError },
+    #[error("the CUDA driver failed: {0}")]
+    Driver(#[from] DriverError),
+    #[error("there is no room for {bytes} bytes")]
+    OutOfMemory { bytes: usize },
+    #[error("the operands are on different devices")]
+    DifferentDevices,
+
+    #[error("{0} axes are more than the limit of {MAX_RANK}")]
+    TooManyAxes(usize),
+    #[error("the array's size is too large to represent")]
+    TooLarge,
+    #[error("the shape needs {expected} bytes, but {given} were given")]
+    WrongByteCount { expected: usize, given: usize },
+    #[error("a bool must be the byte 0 or 1")]
+    InvalidBool,
+
+    #[error("axis {axis} is out of range for rank {rank}")]
+    AxisOutOfRange { axis: isize, rank: usize },
+    #[error("axis {0} is named twice")]
+    RepeatedAxis(usize),
+    #[error("{given} axes were given for an array of rank {rank}")]
+    WrongAxisCount { given: usize, rank: usize },
+    #[error("a slice's step cannot be zero")]
+    ZeroStep,
+    #[error("cannot squeeze axis {axis}, whose length is {length}")]
+    CannotSqueeze { axis: usize, length: usize },
+    #[error("cannot broadcast shape {from:?} to {to:?}")]
+    CannotBroadcast { from: Vec<usize>, to: Vec<usize> },
+    #[error("cannot reshape {from:?} to {to:?}")]
+    CannotReshape { from: Vec<usize>, to: Vec<isize> },
+    #[error("this reshape needs a copy")]
+    NeedsCopy,
+
+    #[error("expected {expected}, found {found}")]
+    WrongDType { expected: DType, found: DType },
+    #[error("{dtype} is not {needed}")]
+    UnsuitableDType { dtype: DType, needed: &'static str },
+    #[error("an empty axis has no least or greatest element")]
+    EmptyReduction,
+    #[error("ids of shape {ids:?} cannot gather from shape {from:?}")]
+    CannotGather { from: Vec<usize>, ids: Vec<usize> },
+    #[error("an id is negative, or not below the axis's length of {length}")]
+    IdOutOfRange { length: usize },
+}
