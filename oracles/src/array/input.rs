@@ -1,0 +1,233 @@
+//! Inputs, and the formulas that fill them. Stored cases depend on these values: a change to a
+//! formula is a new format version.
+
+use std::fmt;
+
+use strum::{Display, EnumString, VariantArray};
+
+use super::ops::{Definition, Operands};
+use super::{Array, Conventions, Expected, Layout, NoResult};
+use crate::syntax::{Arguments, Expr, Kind, SyntaxError};
+use crate::{DType, Number, scramble};
+
+/// A new row-major array.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Input {
+    pub dtype: DType,
+    pub shape: Vec<usize>,
+    pub fill: Fill,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fill {
+    /// Each element is a function of the seed and of its position.
+    Formula { data: Data, seed: u64 },
+    /// Integers in `low..high`, likewise.
+    Range { low: i128, high: i128, seed: u64 },
+    /// Each element's bits, in row-major order.
+    Values(Vec<u64>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum Data {
+    /// Small integers, so that sums are exact in any order. Neighbours differ.
+    Exact,
+    /// Those, mixed with NaN, infinities, -0, subnormals and the type's extremes.
+    Special,
+    /// Integers from the whole type; floats with all their digits, of both signs and below 1000.
+    Real,
+}
+
+impl Fill {
+    /// The bits of the element at a row-major position.
+    pub fn element(&self, dtype: DType, position: u64) -> u64 {
+        let hash = |seed| scramble(scramble(seed) ^ position);
+        match *self {
+            Self::Values(ref bits) => bits[position as usize],
+            Self::Range { low, high, seed } => dtype.encode(Number::Int(
+                low + (u128::from(hash(seed)) % high.abs_diff(low)) as i128,
+            )),
+            Self::Formula { seed, .. } if dtype == DType::Bool => hash(seed) & 1,
+            Self::Formula { data, seed } => dtype.encode(match data {
+                Data::Real => real(dtype, hash(seed)),
+                // The seed sets how rare they are: a long row full of NaNs would hide every other fault.
+                Data::Special if hash(seed) % (2 << (seed % 4 * 2)) == 0 => {
+                    special(dtype, hash(seed) >> 32)
+                }
+                Data::Exact | Data::Special => small(dtype, hash(seed) >> 8, position),
+            }),
+        }
+    }
+}
+
+/// One of 120 values, which even `i8` and `bf16` hold exactly. The position gives its parity.
+fn small(dtype: DType, hash: u64, position: u64) -> Number {
+    let value = (hash % 60 * 2 + position % 2) as i64;
+    let value = if dtype.is_signed() { value - 60 } else { value };
+    if dtype.is_float() {
+        Number::Float(value as f64)
+    } else {
+        Number::Int(value.into())
+    }
+}
+
+fn real(dtype: DType, hash: u64) -> Number {
+    if !dtype.is_float() {
+        return Number::Int(hash.into());
+    }
+    let unit = (hash >> 11) as f64 / (1u64 << 52) as f64 - 1.0;
+    Number::Float(unit * [0.01, 1.0, 10.0, 990.0][hash as usize % 4])
+}
+
+fn special(dtype: DType, hash: u64) -> Number {
+    let Some(format) = dtype.float_format() else {
+        let (min, max) = dtype.int_range().into_inner();
+        let values = [
+            min,
+            min + 1,
+            max,
+            max - 1,
+            0,
+            1,
+            -1,
+            max / 2 + 1,
+            (1 << 24) + 1,
+            (1 << 53) + 1,
+        ];
+        return Number::Int(values[hash as usize % values.len()]);
+    };
+    let magnitudes = [
+        f64::NAN,
+        f64::INFINITY,
+        0.0,
+        0.5,
+        1.0 + format.epsilon(),
+        format.ulp(0.0),
+        format.min_normal(),
+        format.max_finite(),
+        2_147_483_648.0,
+    ];
+    let magnitude = magnitudes[(hash / 2) as usize % magnitudes.len()];
+    Number::Float(if hash % 2 == 1 && !magnitude.is_nan() {
+        -magnitude
+    } else {
+        magnitude
+    })
+}
+
+impl Input {
+    /// The elements' bits, in row-major order.
+    pub fn bits(&self) -> Vec<u64> {
+        let count: usize = self.shape.iter().product();
+        (0..count as u64)
+            .map(|position| self.fill.element(self.dtype, position))
+            .collect()
+    }
+
+    /// Reads `input(dtype, shape, values, data, seed)`.
+    pub(super) fn read(
+        arguments: &mut Arguments<'_>,
+        default_seed: u64,
+    ) -> Result<Self, SyntaxError> {
+        let dtype = arguments.required("dtype")?.word()?;
+        let shape_text = arguments.required("shape")?;
+        let shape = shape_text.ints()?;
+        let count = Layout::dense(dtype, shape.clone())
+            .map_err(|why| shape_text.error(why.to_string()))?
+            .len();
+        let fill = match arguments.optional("values") {
+            None => Fill::Formula {
+                data: arguments.or("data", Data::Exact, Expr::word)?,
+                seed: arguments.or("seed", default_seed, Expr::int)?,
+            },
+            Some(
+                range @ Expr {
+                    kind: Kind::Infix("..", low, high),
+                    ..
+                },
+            ) => {
+                let (low, high) = (low.int()?, high.int()?);
+                let holds = if dtype.is_float() { DType::I64 } else { dtype }.int_range();
+                if low >= high || !holds.contains(&low) || !holds.contains(&(high - 1)) {
+                    return Err(
+                        range.error(format!("this range is empty, or does not fit {dtype}"))
+                    );
+                }
+                Fill::Range {
+                    low,
+                    high,
+                    seed: arguments.or("seed", default_seed, Expr::int)?,
+                }
+            }
+            Some(list) => {
+                let items = list.list()?;
+                if items.len() != count {
+                    return Err(list.error(format!(
+                        "{shape:?} has {count} elements, not {}",
+                        items.len()
+                    )));
+                }
+                Fill::Values(
+                    items
+                        .iter()
+                        .map(|item| literal(dtype, item))
+                        .collect::<Result<_, _>>()?,
+                )
+            }
+        };
+        Ok(Self { dtype, shape, fill })
+    }
+
+    /// Writes the call, leaving out a seed that is the default.
+    pub(super) fn write_call(&self, f: &mut fmt::Formatter<'_>, default_seed: u64) -> fmt::Result {
+        write!(f, "input({}, {:?}", self.dtype, self.shape)?;
+        match self.fill {
+            Fill::Formula {
+                data: Data::Exact, ..
+            } => {}
+            Fill::Formula { data, .. } => write!(f, ", data={data}")?,
+            Fill::Range { low, high, .. } => write!(f, ", values={low}..{high}")?,
+            Fill::Values(ref bits) => {
+                let values: Vec<_> = bits.iter().map(|&bits| self.dtype.spell(bits)).collect();
+                write!(f, ", values=[{}]", values.join(", "))?;
+            }
+        }
+        match self.fill {
+            Fill::Formula { seed, .. } | Fill::Range { seed, .. } if seed != default_seed => {
+                write!(f, ", seed={seed})")
+            }
+            _ => write!(f, ")"),
+        }
+    }
+}
+
+/// The bits of a number written in a case, which must fit `dtype`.
+pub(super) fn literal(dtype: DType, text: &Expr) -> Result<u64, SyntaxError> {
+    match text.kind {
+        Kind::Number(number) if dtype.is_float() => Ok(dtype.encode(number)),
+        Kind::Number(number @ Number::Int(n)) if dtype.int_range().contains(&n) => {
+            Ok(dtype.encode(number))
+        }
+        _ => Err(text.error(format!("expected a number that {dtype} can hold"))),
+    }
+}
+
+impl Definition for Input {
+    fn name(&self) -> &'static str {
+        "input"
+    }
+
+    fn layout(&self, _: Operands<'_, Layout>) -> Result<Layout, NoResult> {
+        Layout::dense(self.dtype, self.shape.clone())
+    }
+
+    fn evaluate(
+        &self,
+        _: Operands<'_, Array>,
+        _: &Layout,
+        _: &Conventions,
+    ) -> Result<Expected, NoResult> {
+        Ok(Expected::Exact(self.bits()))
+    }
+}

@@ -1,0 +1,161 @@
+//! Shapes, strides and axes.
+
+use strum::{Display, EnumString, VariantArray};
+
+use super::{NoResult, invalid};
+use crate::DType;
+
+/// An array's type, and where its elements lie in its buffer, counted in elements.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Layout {
+    pub dtype: DType,
+    pub shape: Vec<usize>,
+    pub strides: Vec<i64>,
+    pub offset: i64,
+}
+
+/// The order in which elements are counted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantArray)]
+pub enum Order {
+    /// The last axis varies fastest.
+    C,
+    /// The first axis varies fastest.
+    F,
+    /// `F` for an array that is dense in that order and not in `C`, otherwise `C`.
+    A,
+}
+
+impl Layout {
+    /// A new row-major array.
+    pub fn dense(dtype: DType, shape: Vec<usize>) -> Result<Self, NoResult> {
+        check_size(&shape)?;
+        let mut strides = vec![1; shape.len()];
+        for axis in (1..shape.len()).rev() {
+            strides[axis - 1] = strides[axis] * shape[axis].max(1) as i64;
+        }
+        Ok(Self {
+            dtype,
+            shape,
+            strides,
+            offset: 0,
+        })
+    }
+
+    pub fn rank(&self) -> usize {
+        self.shape.len()
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.shape.contains(&0)
+    }
+
+    /// The length and stride of each axis along which there is more than one element.
+    pub fn long_axes(&self) -> impl DoubleEndedIterator<Item = (usize, i64)> {
+        self.shape
+            .iter()
+            .copied()
+            .zip(self.strides.iter().copied())
+            .filter(|&(length, _)| length > 1)
+    }
+
+    /// Whether the elements follow each other without gaps in row-major order.
+    pub fn is_contiguous(&self) -> bool {
+        self.is_empty() || is_dense(self.long_axes().rev())
+    }
+
+    /// Whether `order` means column-major for this array.
+    pub fn counts_by_column(&self, order: Order) -> bool {
+        match order {
+            Order::C => false,
+            Order::F => true,
+            Order::A => !self.is_contiguous() && is_dense(self.long_axes()),
+        }
+    }
+
+    pub fn transposed(mut self) -> Self {
+        self.shape.reverse();
+        self.strides.reverse();
+        self
+    }
+
+    /// The index of the element at a row-major position.
+    pub fn index_of(&self, mut position: usize) -> Vec<usize> {
+        let mut index = vec![0; self.rank()];
+        for (i, &length) in index.iter_mut().zip(&self.shape).rev() {
+            *i = position % length;
+            position /= length;
+        }
+        index
+    }
+
+    /// Whether every index reaches the same place in both layouts.
+    pub fn addresses_match(&self, other: &Self) -> bool {
+        self.shape == other.shape
+            && (self.is_empty()
+                || (self.offset == other.offset && self.long_axes().eq(other.long_axes())))
+    }
+}
+
+fn is_dense(mut fastest_first: impl Iterator<Item = (usize, i64)>) -> bool {
+    fastest_first
+        .try_fold(1, |dense, (length, stride)| {
+            (stride == dense).then(|| dense * length as i64)
+        })
+        .is_some()
+}
+
+/// Refuses a shape with more elements than a signed 64-bit index reaches.
+pub(super) fn check_size(shape: &[usize]) -> Result<(), NoResult> {
+    let product = shape.iter().try_fold(1i64, |n, &length| {
+        n.checked_mul(length.max(1).try_into().ok()?)
+    });
+    match product {
+        Some(_) => Ok(()),
+        None if shape.contains(&0) => Err(NoResult::Undefined(format!(
+            "the shape {shape:?} is empty, but its strides overflow"
+        ))),
+        None => invalid(format!("the number of elements in {shape:?} overflows")),
+    }
+}
+
+/// The position of `axis`, which counts from the end when it is negative.
+pub fn axis_index(axis: i64, rank: usize) -> Result<usize, NoResult> {
+    let index = if axis < 0 { axis + rank as i64 } else { axis };
+    if (0..rank as i64).contains(&index) {
+        Ok(index as usize)
+    } else {
+        invalid(format!("axis {axis} is out of range for rank {rank}"))
+    }
+}
+
+/// The positions of `axes`, none of which may repeat.
+pub(super) fn distinct_axes(axes: &[i64], rank: usize) -> Result<Vec<usize>, NoResult> {
+    let mut indices = Vec::with_capacity(axes.len());
+    for &axis in axes {
+        let index = axis_index(axis, rank)?;
+        if indices.contains(&index) {
+            return invalid(format!("axis {axis} is given twice"));
+        }
+        indices.push(index);
+    }
+    Ok(indices)
+}
+
+/// The shape that `a` and `b` both stretch to, aligned at their last axes.
+pub fn broadcast_shapes(a: &[usize], b: &[usize]) -> Result<Vec<usize>, NoResult> {
+    let (longer, shorter) = if a.len() >= b.len() { (a, b) } else { (b, a) };
+    let mut shape = longer.to_vec();
+    for (length, &other) in shape.iter_mut().rev().zip(shorter.iter().rev()) {
+        if *length == 1 {
+            *length = other;
+        } else if other != 1 && other != *length {
+            return invalid(format!("the shapes {a:?} and {b:?} do not broadcast"));
+        }
+    }
+    Ok(shape)
+}

@@ -1,0 +1,68 @@
+//! The `array` family: chains of NumPy-like operations on strided arrays.
+
+mod answer;
+mod conventions;
+mod input;
+mod layout;
+pub mod ops;
+mod program;
+mod read;
+
+pub use answer::{Answer, Expected};
+pub use conventions::{Conventions, FloatToInt, NanRule, Tie};
+pub use input::{Data, Fill, Input};
+pub use layout::{Layout, Order, axis_index, broadcast_shapes};
+use ndarray::{ArrayD, ArrayViewD};
+pub use ops::Op;
+pub use program::{MAX_RANK, MAX_STEPS, Program, Step};
+pub use read::Reader;
+
+/// An array as the oracle holds it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Array {
+    /// How the subject stores it. Only a reshape's meaning depends on the strides.
+    pub layout: Layout,
+    bits: ArrayD<u64>,
+}
+
+/// Why a request has no result.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum NoResult {
+    /// Every subject must refuse it.
+    #[error("{0}")]
+    Invalid(String),
+    /// Libraries differ, so there is nothing to hold a subject to.
+    #[error("{0}")]
+    Undefined(String),
+}
+
+impl Array {
+    /// An array with the given elements' bits, in row-major order.
+    ///
+    /// # Panics
+    /// If their number is not the layout's.
+    pub fn new(layout: Layout, bits: Vec<u64>) -> Self {
+        let bits =
+            ArrayD::from_shape_vec(&layout.shape[..], bits).expect("one value for each element");
+        Self { layout, bits }
+    }
+
+    /// The elements' bits, in row-major order.
+    pub fn bits(&self) -> &[u64] {
+        self.bits.as_slice().expect("built from a row-major vector")
+    }
+
+    pub fn view(&self) -> ArrayViewD<'_, u64> {
+        self.bits.view()
+    }
+}
+
+fn row_major(view: ArrayViewD<'_, u64>) -> Vec<u64> {
+    let mut bits = Vec::with_capacity(view.len());
+    view.iter().for_each(|&element| bits.push(element));
+    bits
+}
+
+fn invalid<T>(reason: impl Into<String>) -> Result<T, NoResult> {
+    Err(NoResult::Invalid(reason.into()))
+}

@@ -1,0 +1,72 @@
+//! `astype`.
+
+use super::{Definition, Operands};
+use crate::array::{Answer, Array, Conventions, Expected, FloatToInt, Layout, NoResult};
+use crate::{DType, Number};
+
+/// `astype(x, dtype)`
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cast {
+    pub dtype: DType,
+}
+
+impl Cast {
+    fn answer(&self, from: DType, number: Number, rules: &Conventions) -> Answer {
+        let to = self.dtype;
+        let bits = to.encode(number);
+        if rules.may_flush(from, number) || rules.may_flush(to, to.decode(bits)) {
+            return Answer::Any;
+        }
+        match number {
+            Number::Float(x)
+                if to.is_integer() && rules.float_to_int == FloatToInt::Unspecified =>
+            {
+                let fits = x.is_finite() && to.int_range().contains(&(x as i128));
+                if fits {
+                    Answer::Bits(bits)
+                } else {
+                    Answer::Any
+                }
+            }
+            // Most libraries reach a half type by way of f32, and so round twice.
+            _ if matches!(to, DType::F16 | DType::BF16) => {
+                let twice = to.encode(DType::F32.decode(DType::F32.encode(number)));
+                if twice == bits {
+                    Answer::Bits(bits)
+                } else {
+                    Answer::OneOf([bits, twice].into())
+                }
+            }
+            _ => Answer::Bits(bits),
+        }
+    }
+}
+
+impl Definition for Cast {
+    fn name(&self) -> &'static str {
+        "astype"
+    }
+
+    fn layout(&self, operands: Operands<'_, Layout>) -> Result<Layout, NoResult> {
+        Layout::dense(self.dtype, operands[0].shape.clone())
+    }
+
+    fn evaluate(
+        &self,
+        x: Operands<'_, Array>,
+        _: &Layout,
+        rules: &Conventions,
+    ) -> Result<Expected, NoResult> {
+        let from = x[0].layout.dtype;
+        Ok(Expected::Judged(
+            x[0].bits()
+                .iter()
+                .map(|&bits| self.answer(from, from.decode(bits), rules))
+                .collect(),
+        ))
+    }
+
+    fn arguments(&self) -> String {
+        format!(", {}", self.dtype)
+    }
+}

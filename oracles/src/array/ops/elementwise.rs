@@ -1,0 +1,354 @@
+//! Arithmetic, comparisons and `where`, all with broadcasting.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use strum::{EnumString, IntoStaticStr, VariantArray};
+
+use super::views::stretched;
+use super::{Definition, Operands, require_dtype};
+use crate::DType;
+use crate::Number::{self, Float, Int};
+use crate::array::{
+    Answer, Array, Conventions, Expected, Layout, NanRule, NoResult, broadcast_shapes,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum Unary {
+    Negative,
+    Abs,
+    Square,
+    Sign,
+    Floor,
+    Ceil,
+    Sqrt,
+    Reciprocal,
+    Exp,
+    Log,
+    Tanh,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum Binary {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Maximum,
+    Minimum,
+}
+
+/// A comparison, whose result is `bool`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Compare {
+    Equal,
+    NotEqual,
+    Less,
+    LessEqual,
+    Greater,
+    GreaterEqual,
+}
+
+/// `where(condition, x, y)`
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Where;
+
+// The errors that OpenCL allows single precision, in units in the last place. They cover CUDA's
+// documented ones, and those of the usual host libraries.
+pub(super) const DIVISION_ULPS: f64 = 2.5;
+const ROOT_EXP_LOG_ULPS: f64 = 3.0;
+const TANH_ULPS: f64 = 5.0;
+
+/// An f64 reference for a function that is not correctly rounded.
+fn approximately(dtype: DType, value: f64, ulps: f64) -> Answer {
+    match dtype {
+        // The reference is itself an ulp off.
+        DType::F64 => Answer::within(dtype, value, ulps + 1.0, 0.0),
+        // A half type has only a few bits to lose; hardware and wider arithmetic both stay in this.
+        DType::F16 | DType::BF16 => Answer::within(dtype, value, 2.0, 0.0),
+        _ => Answer::within(dtype, value, ulps, 0.0),
+    }
+}
+
+/// Opens an answer that flushing subnormals to zero could change.
+fn allow_flush(answer: Answer, dtype: DType, operands: &[Number], rules: &Conventions) -> Answer {
+    let flushed = rules.flushes_subnormals
+        && operands
+            .iter()
+            .chain([&dtype.decode(answer.nominal(dtype))])
+            .any(|&x| rules.may_flush(dtype, x));
+    if flushed { Answer::Any } else { answer }
+}
+
+/// The larger of two numbers, or with `Ordering::Less` the smaller. `None` when that is unspecified.
+pub(super) fn extreme(a: Number, b: Number, wanted: Ordering, rule: NanRule) -> Option<Number> {
+    match (b.partial_cmp(&a), rule) {
+        (Some(order), _) => Some(if order == wanted { b } else { a }),
+        (None, NanRule::Propagate) => Some(Float(f64::NAN)),
+        (None, NanRule::Ignore) => Some(if a.is_nan() { b } else { a }),
+        (None, NanRule::Unspecified) => None,
+    }
+}
+
+/// The dtype and broadcast shape of two operands.
+fn common(name: &str, x: &Layout, y: &Layout) -> Result<(DType, Vec<usize>), NoResult> {
+    if x.dtype != y.dtype {
+        let why = format!(
+            "{name} needs one dtype, not {} and {}: use astype",
+            x.dtype, y.dtype
+        );
+        return Err(NoResult::Undefined(why));
+    }
+    Ok((x.dtype, broadcast_shapes(&x.shape, &y.shape)?))
+}
+
+fn map_pairs(
+    operands: Operands<'_, Array>,
+    result: &Layout,
+    f: impl Fn(Number, Number) -> Answer,
+) -> Expected {
+    let dtype = operands[0].layout.dtype;
+    let pairs = stretched(operands[0], result)
+        .into_iter()
+        .zip(stretched(operands[1], result));
+    Expected::Judged(
+        pairs
+            .map(|(a, b)| f(dtype.decode(a), dtype.decode(b)))
+            .collect(),
+    )
+}
+
+impl Unary {
+    pub fn takes(self, dtype: DType) -> bool {
+        let on_integers = matches!(self, Self::Negative | Self::Abs | Self::Square | Self::Sign);
+        dtype.is_float() || (on_integers && dtype.is_integer())
+    }
+
+    fn answer(self, dtype: DType, number: Number, conventions: &Conventions) -> Answer {
+        let exact = |number| Answer::rounded(dtype, number);
+        let x = number.to_f64();
+        match (self, number) {
+            (Self::Negative, Int(n)) => exact(Int(-n)),
+            (Self::Abs, Int(n)) => exact(Int(n.abs())),
+            (Self::Square, Int(n)) => exact(Int(n.wrapping_mul(n))),
+            (Self::Sign, Int(n)) => exact(Int(n.signum())),
+            (Self::Negative, _) => exact(Float(-x)),
+            (Self::Abs, _) => exact(Float(x.abs())),
+            (Self::Square, _) => exact(Float(x * x)),
+            (Self::Sign, _) if x.is_nan() && conventions.nan != NanRule::Propagate => Answer::Any,
+            (Self::Sign, _) => {
+                Answer::either_zero(dtype, Float(if x == 0.0 { x } else { x.signum() }))
+            }
+            (Self::Floor, _) => exact(Float(x.floor())),
+            (Self::Ceil, _) => exact(Float(x.ceil())),
+            (Self::Sqrt, _) => approximately(dtype, x.sqrt(), ROOT_EXP_LOG_ULPS),
+            (Self::Reciprocal, _) => approximately(dtype, x.recip(), DIVISION_ULPS),
+            (Self::Exp, _) => approximately(dtype, x.exp(), ROOT_EXP_LOG_ULPS),
+            (Self::Log, _) => approximately(dtype, x.ln(), ROOT_EXP_LOG_ULPS),
+            (Self::Tanh, _) => approximately(dtype, x.tanh(), TANH_ULPS),
+        }
+    }
+}
+
+impl Definition for Unary {
+    fn name(&self) -> &'static str {
+        self.into()
+    }
+
+    fn layout(&self, operands: Operands<'_, Layout>) -> Result<Layout, NoResult> {
+        let x = operands[0];
+        require_dtype(self.name(), x.dtype, self.takes(x.dtype))?;
+        Layout::dense(x.dtype, x.shape.clone())
+    }
+
+    fn evaluate(
+        &self,
+        x: Operands<'_, Array>,
+        result: &Layout,
+        rules: &Conventions,
+    ) -> Result<Expected, NoResult> {
+        let dtype = result.dtype;
+        let numbers = x[0].bits().iter().map(|&bits| dtype.decode(bits));
+        Ok(Expected::Judged(
+            numbers
+                .map(|x| allow_flush(self.answer(dtype, x, rules), dtype, &[x], rules))
+                .collect(),
+        ))
+    }
+}
+
+impl Binary {
+    const SYMBOLS: [(&str, Self); 4] = [
+        ("+", Self::Add),
+        ("-", Self::Subtract),
+        ("*", Self::Multiply),
+        ("/", Self::Divide),
+    ];
+
+    pub fn takes(self, dtype: DType) -> bool {
+        match self {
+            Self::Maximum | Self::Minimum => true,
+            Self::Divide => dtype.is_float(),
+            _ => dtype != DType::Bool,
+        }
+    }
+
+    pub(in crate::array) fn from_symbol(symbol: &str) -> Option<Self> {
+        Self::SYMBOLS
+            .into_iter()
+            .find_map(|(text, op)| (text == symbol).then_some(op))
+    }
+
+    // f64 has more than twice the digits of the narrower types, so rounding its result again gives
+    // the correctly rounded one.
+    fn answer(self, dtype: DType, a: Number, b: Number, conventions: &Conventions) -> Answer {
+        let exact = |number| Answer::rounded(dtype, number);
+        let pick = |wanted| {
+            extreme(a, b, wanted, conventions.nan)
+                .map_or(Answer::Any, |n| Answer::either_zero(dtype, n))
+        };
+        match (self, a, b) {
+            (Self::Add, Int(a), Int(b)) => exact(Int(a + b)),
+            (Self::Subtract, Int(a), Int(b)) => exact(Int(a - b)),
+            (Self::Multiply, Int(a), Int(b)) => exact(Int(a.wrapping_mul(b))),
+            (Self::Add, ..) => exact(Float(a.to_f64() + b.to_f64())),
+            (Self::Subtract, ..) => exact(Float(a.to_f64() - b.to_f64())),
+            (Self::Multiply, ..) => exact(Float(a.to_f64() * b.to_f64())),
+            (Self::Divide, ..) => approximately(dtype, a.to_f64() / b.to_f64(), DIVISION_ULPS),
+            (Self::Maximum, ..) => pick(Ordering::Greater),
+            (Self::Minimum, ..) => pick(Ordering::Less),
+        }
+    }
+}
+
+impl Definition for Binary {
+    fn name(&self) -> &'static str {
+        self.into()
+    }
+
+    fn layout(&self, operands: Operands<'_, Layout>) -> Result<Layout, NoResult> {
+        require_dtype(
+            self.name(),
+            operands[0].dtype,
+            self.takes(operands[0].dtype),
+        )?;
+        let (dtype, shape) = common(self.name(), operands[0], operands[1])?;
+        Layout::dense(dtype, shape)
+    }
+
+    fn evaluate(
+        &self,
+        x: Operands<'_, Array>,
+        result: &Layout,
+        rules: &Conventions,
+    ) -> Result<Expected, NoResult> {
+        let dtype = result.dtype;
+        Ok(map_pairs(x, result, |a, b| {
+            allow_flush(self.answer(dtype, a, b, rules), dtype, &[a, b], rules)
+        }))
+    }
+
+    fn write(&self, f: &mut fmt::Formatter<'_>, operands: &[String]) -> fmt::Result {
+        match Self::SYMBOLS.iter().find(|(_, op)| op == self) {
+            Some((symbol, _)) => write!(f, "{} {symbol} {}", operands[0], operands[1]),
+            None => write!(f, "{}({})", self.name(), operands.join(", ")),
+        }
+    }
+}
+
+impl Compare {
+    /// In the order of the variants.
+    const SYMBOLS: [&str; 6] = ["==", "!=", "<", "<=", ">", ">="];
+
+    pub(in crate::array) fn from_symbol(symbol: &str) -> Option<Self> {
+        Self::SYMBOLS
+            .iter()
+            .position(|text| *text == symbol)
+            .map(|i| Self::VARIANTS[i])
+    }
+
+    fn holds(self, a: Number, b: Number) -> bool {
+        match self {
+            Self::Equal => a == b,
+            Self::NotEqual => a != b,
+            Self::Less => a < b,
+            Self::LessEqual => a <= b,
+            Self::Greater => a > b,
+            Self::GreaterEqual => a >= b,
+        }
+    }
+}
+
+impl Definition for Compare {
+    fn name(&self) -> &'static str {
+        self.into()
+    }
+
+    fn layout(&self, operands: Operands<'_, Layout>) -> Result<Layout, NoResult> {
+        Layout::dense(
+            DType::Bool,
+            common(self.name(), operands[0], operands[1])?.1,
+        )
+    }
+
+    fn evaluate(
+        &self,
+        x: Operands<'_, Array>,
+        result: &Layout,
+        rules: &Conventions,
+    ) -> Result<Expected, NoResult> {
+        let dtype = x[0].layout.dtype;
+        Ok(map_pairs(x, result, |a, b| {
+            let flushed = rules.may_flush(dtype, a) || rules.may_flush(dtype, b);
+            if flushed {
+                Answer::Any
+            } else {
+                Answer::Bits(self.holds(a, b).into())
+            }
+        }))
+    }
+
+    fn write(&self, f: &mut fmt::Formatter<'_>, operands: &[String]) -> fmt::Result {
+        write!(
+            f,
+            "{} {} {}",
+            operands[0],
+            Self::SYMBOLS[*self as usize],
+            operands[1]
+        )
+    }
+}
+
+impl Definition for Where {
+    fn name(&self) -> &'static str {
+        "where"
+    }
+
+    fn layout(&self, operands: Operands<'_, Layout>) -> Result<Layout, NoResult> {
+        let condition = operands[0];
+        require_dtype(
+            "the condition of where",
+            condition.dtype,
+            condition.dtype == DType::Bool,
+        )?;
+        let (dtype, shape) = common(self.name(), operands[1], operands[2])?;
+        Layout::dense(dtype, broadcast_shapes(&condition.shape, &shape)?)
+    }
+
+    fn evaluate(
+        &self,
+        x: Operands<'_, Array>,
+        result: &Layout,
+        _: &Conventions,
+    ) -> Result<Expected, NoResult> {
+        let [condition, a, b] = [0, 1, 2].map(|i| stretched(x[i], result));
+        Ok(Expected::Exact(
+            (0..result.len())
+                .map(|i| if condition[i] != 0 { a[i] } else { b[i] })
+                .collect(),
+        ))
+    }
+}

@@ -1,0 +1,117 @@
+//! Selecting elements by an array of indices.
+
+use ndarray::{Axis, Dimension};
+
+use super::{Definition, Operands, axis_argument, require_dtype};
+use crate::Number;
+use crate::array::{
+    Array, Conventions, Expected, Layout, NoResult, axis_index, invalid, row_major,
+};
+
+/// `take(x, ids, axis)`, also known as `index_select`: the axes of `ids` replace `axis`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Take {
+    pub axis: i64,
+}
+
+/// `gather(x, ids, axis)`: each element of `ids` names the element of `x` at its own index, except
+/// along `axis`. On the other axes `ids` may be shorter than `x`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Gather {
+    pub axis: i64,
+}
+
+/// The values of `ids`, all of which must lie within `length`.
+fn positions(ids: &Array, length: usize, result: &Layout) -> Result<Vec<usize>, NoResult> {
+    let position = |&bits| match ids.layout.dtype.decode(bits) {
+        Number::Int(id) if (0..length as i128).contains(&id) => Ok(id as usize),
+        // Some libraries count a negative index from the end, and some check only those they use.
+        Number::Int(id) if result.is_empty() || (-(length as i128)..0).contains(&id) => Err(
+            NoResult::Undefined(format!("libraries differ on the index {id} here")),
+        ),
+        _ => invalid(format!(
+            "index {} is out of range for length {length}",
+            ids.layout.dtype.spell(bits)
+        )),
+    };
+    ids.bits().iter().map(position).collect()
+}
+
+impl Definition for Take {
+    fn name(&self) -> &'static str {
+        "take"
+    }
+
+    fn layout(&self, operands: Operands<'_, Layout>) -> Result<Layout, NoResult> {
+        let (x, ids) = (operands[0], operands[1]);
+        require_dtype("an index", ids.dtype, ids.dtype.is_integer())?;
+        let axis = axis_index(self.axis, x.rank())?;
+        Layout::dense(
+            x.dtype,
+            [&x.shape[..axis], &ids.shape, &x.shape[axis + 1..]].concat(),
+        )
+    }
+
+    fn evaluate(
+        &self,
+        operands: Operands<'_, Array>,
+        result: &Layout,
+        _: &Conventions,
+    ) -> Result<Expected, NoResult> {
+        let x = operands[0];
+        let axis = axis_index(self.axis, x.layout.rank())?;
+        let positions = positions(operands[1], x.layout.shape[axis], result)?;
+        if result.is_empty() {
+            return Ok(Expected::Exact(Vec::new()));
+        }
+        Ok(Expected::Exact(row_major(
+            x.view().select(Axis(axis), &positions).view(),
+        )))
+    }
+
+    fn arguments(&self) -> String {
+        axis_argument(&[self.axis])
+    }
+}
+
+impl Definition for Gather {
+    fn name(&self) -> &'static str {
+        "gather"
+    }
+
+    fn layout(&self, operands: Operands<'_, Layout>) -> Result<Layout, NoResult> {
+        let (x, ids) = (operands[0], operands[1]);
+        require_dtype("an index", ids.dtype, ids.dtype.is_integer())?;
+        let axis = axis_index(self.axis, x.rank())?;
+        if ids.rank() != x.rank() || (0..x.rank()).any(|i| i != axis && ids.shape[i] > x.shape[i]) {
+            return invalid(format!(
+                "indices of shape {:?} do not fit the shape {:?}",
+                ids.shape, x.shape
+            ));
+        }
+        Layout::dense(x.dtype, ids.shape.clone())
+    }
+
+    fn evaluate(
+        &self,
+        operands: Operands<'_, Array>,
+        result: &Layout,
+        _: &Conventions,
+    ) -> Result<Expected, NoResult> {
+        let x = operands[0].view();
+        let axis = axis_index(self.axis, x.ndim())?;
+        let positions = positions(operands[1], x.shape()[axis], result)?;
+        let elements = ndarray::indices(&result.shape[..])
+            .into_iter()
+            .zip(positions)
+            .map(|(mut index, position)| {
+                index[axis] = position;
+                x[index.slice()]
+            });
+        Ok(Expected::Exact(elements.collect()))
+    }
+
+    fn arguments(&self) -> String {
+        axis_argument(&[self.axis])
+    }
+}

@@ -1,0 +1,187 @@
+//! Reductions over any set of axes.
+
+use std::cmp::Ordering;
+
+use strum::{EnumString, IntoStaticStr, VariantArray};
+
+use super::elementwise::{DIVISION_ULPS, extreme};
+use super::{Definition, Operands, axis_argument, require_dtype};
+use crate::array::layout::distinct_axes;
+use crate::array::{
+    Answer, Array, Conventions, Expected, Layout, NoResult, Tie, invalid, row_major,
+};
+use crate::{DType, Number};
+
+/// `sum(x, axis, keepdims)` and its like.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reduce {
+    pub kind: Reduction,
+    pub axes: Vec<i64>,
+    pub keep_dims: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum Reduction {
+    /// In the operand's dtype: integers wrap, and the half types accumulate in at least `f32`.
+    Sum,
+    Mean,
+    Min,
+    Max,
+    /// The row-major position within the reduced axes, as `i64`.
+    ArgMax,
+}
+
+impl Reduction {
+    pub fn takes(self, dtype: DType) -> bool {
+        match self {
+            Self::Sum => dtype != DType::Bool,
+            Self::Mean => dtype.is_float(),
+            Self::Min | Self::Max | Self::ArgMax => true,
+        }
+    }
+
+    fn answer(self, dtype: DType, lane: &[Number], rules: &Conventions) -> Answer {
+        if lane.iter().any(|&x| rules.may_flush(dtype, x)) {
+            return Answer::Any;
+        }
+        let best = |wanted| {
+            lane.iter()
+                .try_fold(lane[0], |best, &x| extreme(best, x, wanted, rules.nan))
+        };
+        let value = |best| Answer::either_zero(dtype, best);
+        match self {
+            Self::Sum if dtype.is_integer() => {
+                let terms = lane
+                    .iter()
+                    .map(|x| if let Number::Int(n) = x { *n } else { 0 });
+                Answer::rounded(dtype, Number::Int(terms.sum()))
+            }
+            Self::Sum => match FloatSum::of(dtype, lane) {
+                None => Answer::Any,
+                Some(FloatSum { value, error: 0.0 }) => {
+                    Answer::either_zero(dtype, Number::Float(value))
+                }
+                Some(sum) => Answer::within(dtype, sum.value, 0.5, sum.error),
+            },
+            Self::Mean => FloatSum::of(dtype, lane).map_or(Answer::Any, |sum| {
+                let count = lane.len() as f64;
+                Answer::within(
+                    dtype,
+                    sum.value / count,
+                    DIVISION_ULPS + 0.5,
+                    sum.error / count,
+                )
+            }),
+            Self::Min => best(Ordering::Less).map_or(Answer::Any, value),
+            Self::Max => best(Ordering::Greater).map_or(Answer::Any, value),
+            Self::ArgMax => position_of(best(Ordering::Greater), lane, rules.tie),
+        }
+    }
+}
+
+/// Where `best` is in `lane`. An unspecified best is still somewhere in it.
+fn position_of(best: Option<Number>, lane: &[Number], tie: Tie) -> Answer {
+    let is_best = |x: Number| best.is_none_or(|best| x == best || (x.is_nan() && best.is_nan()));
+    let mut positions = (0..lane.len() as u64).filter(|&i| is_best(lane[i as usize]));
+    match (best, tie) {
+        (Some(_), Tie::First) => Answer::Bits(positions.next().expect("the best is in the lane")),
+        (Some(_), Tie::Last) => {
+            Answer::Bits(positions.next_back().expect("the best is in the lane"))
+        }
+        _ => Answer::OneOf(positions.collect()),
+    }
+}
+
+/// A sum, and how far any order of adding its terms in the accumulator can be from it.
+struct FloatSum {
+    value: f64,
+    error: f64,
+}
+
+impl FloatSum {
+    /// `None` when some order of the terms overflows.
+    fn of(dtype: DType, lane: &[Number]) -> Option<Self> {
+        let accumulator = if dtype == DType::F64 {
+            dtype
+        } else {
+            DType::F32
+        }
+        .float_format()?;
+        let terms = || lane.iter().map(|x| x.to_f64());
+        let value = terms().sum();
+        let magnitude: f64 = terms().filter(|x| x.is_finite()).map(f64::abs).sum();
+        if terms().any(f64::is_nan) {
+            return Some(Self { value, error: 0.0 });
+        }
+        // Each addition is off by at most half an epsilon of the magnitude, here as in the subject.
+        let additions = lane.len().saturating_sub(1) as f64;
+        let error = additions * magnitude * (accumulator.epsilon() + f64::EPSILON) / 2.0;
+        let whole = terms().all(|x| x.fract() == 0.0) && magnitude < 2.0 / accumulator.epsilon();
+        (magnitude + error <= accumulator.max_finite()).then_some(Self {
+            value,
+            error: if whole { 0.0 } else { error },
+        })
+    }
+}
+
+impl Definition for Reduce {
+    fn name(&self) -> &'static str {
+        self.kind.into()
+    }
+
+    fn layout(&self, operands: Operands<'_, Layout>) -> Result<Layout, NoResult> {
+        let x = operands[0];
+        require_dtype(self.name(), x.dtype, self.kind.takes(x.dtype))?;
+        let axes = distinct_axes(&self.axes, x.rank())?;
+        let has_identity = matches!(self.kind, Reduction::Sum | Reduction::Mean);
+        if !has_identity && axes.iter().any(|&axis| x.shape[axis] == 0) {
+            return invalid(format!("an empty axis has no {}", self.name()));
+        }
+        let length = |axis| {
+            if axes.contains(&axis) {
+                self.keep_dims.then_some(1)
+            } else {
+                Some(x.shape[axis])
+            }
+        };
+        let dtype = if self.kind == Reduction::ArgMax {
+            DType::I64
+        } else {
+            x.dtype
+        };
+        Layout::dense(dtype, (0..x.rank()).filter_map(length).collect())
+    }
+
+    fn evaluate(
+        &self,
+        x: Operands<'_, Array>,
+        result: &Layout,
+        rules: &Conventions,
+    ) -> Result<Expected, NoResult> {
+        let Layout {
+            dtype, ref shape, ..
+        } = x[0].layout;
+        let reduced = distinct_axes(&self.axes, shape.len())?;
+        let mut kept_first: Vec<_> = (0..shape.len()).collect();
+        kept_first.sort_by_key(|axis| reduced.contains(axis));
+        let bits = row_major(x[0].view().permuted_axes(kept_first));
+        let numbers: Vec<_> = bits.into_iter().map(|bits| dtype.decode(bits)).collect();
+        let width: usize = reduced.iter().map(|&axis| shape[axis]).product();
+        let lanes = (0..result.len()).map(|lane| &numbers[lane * width..][..width]);
+        Ok(Expected::Judged(
+            lanes
+                .map(|lane| self.kind.answer(dtype, lane, rules))
+                .collect(),
+        ))
+    }
+
+    fn arguments(&self) -> String {
+        axis_argument(&self.axes)
+            + if self.keep_dims {
+                ", keepdims=true"
+            } else {
+                ""
+            }
+    }
+}

@@ -1,0 +1,167 @@
+//! Expressions to steps.
+
+use std::collections::HashMap;
+
+use super::input::literal;
+use super::ops::{self, Binary, Compare, Slice, SliceAxis, Unary};
+use super::{Fill, Input, Layout, MAX_RANK, MAX_STEPS, NoResult, Op, Program, Step};
+use crate::DType;
+use crate::syntax::{Arguments, Document, Expr, Kind, SyntaxError};
+
+type Read<T> = Result<T, SyntaxError>;
+
+/// Builds a [`Program`] from expressions, which may nest and may use names bound earlier.
+#[derive(Default)]
+pub struct Reader {
+    program: Program,
+    layouts: Vec<Result<Layout, NoResult>>,
+    names: HashMap<String, usize>,
+    inputs: u64,
+}
+
+impl Program {
+    pub(crate) fn read(document: &Document) -> Read<Self> {
+        let mut reader = Reader::default();
+        for statement in &document.statements {
+            if let Some(Err(why)) = reader.layouts.last() {
+                return Err(statement
+                    .value
+                    .error(format!("no step can follow an invalid request: {why}")));
+            }
+            let step = reader.read(&statement.value)?;
+            if let Some(name) = &statement.name {
+                reader.bind(name, step);
+            }
+        }
+        if reader.program.steps.is_empty() {
+            return Err(document.error("this case has no steps"));
+        }
+        Ok(reader.finish())
+    }
+}
+
+impl Reader {
+    pub fn bind(&mut self, name: &str, step: usize) {
+        self.names.insert(name.into(), step);
+    }
+
+    pub fn finish(self) -> Program {
+        self.program
+    }
+
+    /// Adds the steps that compute `expr`, and gives the position of the last.
+    pub fn read(&mut self, expr: &Expr) -> Read<usize> {
+        let (op, operands) = match &expr.kind {
+            Kind::Name(name) => {
+                let step = self.names.get(name).copied();
+                return step.ok_or_else(|| expr.error(format!("`{name}` is not defined")));
+            }
+            Kind::Prefix("-", operand) => (Unary::Negative.into(), self.operands(&[operand])?),
+            Kind::Infix(symbol, left, right) => {
+                let op = Binary::from_symbol(symbol).map(Op::from);
+                let op = op.or(Compare::from_symbol(symbol).map(Op::from));
+                let op =
+                    op.ok_or_else(|| expr.error(format!("`{symbol}` does not apply to arrays")))?;
+                (op, self.operands(&[left, right])?)
+            }
+            Kind::Slice(operand, axes) => {
+                let axes = axes.iter().map(SliceAxis::read).collect::<Read<_>>()?;
+                (Slice { axes }.into(), self.operands(&[operand])?)
+            }
+            Kind::Call(function, arguments) => {
+                let mut arguments = Arguments::new(function, arguments, expr.span.clone());
+                let call = self.call(expr, function, &mut arguments)?;
+                arguments.finish()?;
+                call
+            }
+            _ => return Err(expr.error("expected an array")),
+        };
+        self.push(Step { op, operands }, expr)
+    }
+
+    /// Adds a step; `text` is where an error about it points.
+    pub fn push(&mut self, step: Step, text: &Expr) -> Read<usize> {
+        let operands = step
+            .operands
+            .iter()
+            .map(|&operand| self.layout(operand, text));
+        let layout = step.op.layout(&operands.collect::<Read<Vec<_>>>()?);
+        match &layout {
+            Err(NoResult::Undefined(why)) => return Err(text.error(why)),
+            Ok(layout) if layout.rank() > MAX_RANK => {
+                return Err(text.error(format!("an array is limited to {MAX_RANK} axes")));
+            }
+            _ if self.layouts.len() == MAX_STEPS => {
+                return Err(text.error(format!("a case is limited to {MAX_STEPS} steps")));
+            }
+            _ => {}
+        }
+        self.inputs += u64::from(matches!(step.op, Op::Input(_)));
+        self.program.steps.push(step);
+        self.layouts.push(layout);
+        Ok(self.layouts.len() - 1)
+    }
+
+    /// The layout of a step's result; `text` is where an error about it points.
+    pub fn layout(&self, step: usize, text: &Expr) -> Read<&Layout> {
+        self.layouts[step]
+            .as_ref()
+            .map_err(|why| text.error(why.to_string()))
+    }
+
+    fn call(
+        &mut self,
+        call: &Expr,
+        function: &str,
+        arguments: &mut Arguments<'_>,
+    ) -> Read<(Op, Vec<usize>)> {
+        if function == "input" {
+            return Ok((Input::read(arguments, self.inputs)?.into(), Vec::new()));
+        }
+        let unknown = || call.error(format!("there is no operation named `{function}`"));
+        let (parameters, read) = ops::signature(function).ok_or_else(unknown)?;
+        let texts = parameters
+            .iter()
+            .map(|name| arguments.required(name))
+            .collect::<Read<Vec<_>>>()?;
+        let operands = self.operands(&texts)?;
+        let rank = self.layout(operands[0], texts[0])?.rank();
+        Ok((read(arguments, rank)?, operands))
+    }
+
+    /// Reads operands. A literal among them takes the type of the last one that is an array.
+    fn operands(&mut self, texts: &[&Expr]) -> Read<Vec<usize>> {
+        let mut dtype: Option<DType> = None;
+        let mut steps = vec![0; texts.len()];
+        let is_literal = |text: &Expr| matches!(text.kind, Kind::Number(_));
+        for (step, text) in steps
+            .iter_mut()
+            .zip(texts)
+            .filter(|(_, text)| !is_literal(text))
+        {
+            *step = self.read(text)?;
+            dtype = Some(self.layout(*step, text)?.dtype);
+        }
+        for (step, text) in steps
+            .iter_mut()
+            .zip(texts)
+            .filter(|(_, text)| is_literal(text))
+        {
+            let dtype =
+                dtype.ok_or_else(|| text.error("a number needs an array to take its type from"))?;
+            let input = Input {
+                dtype,
+                shape: Vec::new(),
+                fill: Fill::Values(vec![literal(dtype, text)?]),
+            };
+            *step = self.push(
+                Step {
+                    op: input.into(),
+                    operands: Vec::new(),
+                },
+                text,
+            )?;
+        }
+        Ok(steps)
+    }
+}

@@ -1,0 +1,197 @@
+//! Element types, and the passage between an element's bits and the number it stands for.
+
+use std::ops::RangeInclusive;
+
+use half::{bf16, f16};
+use strum::{Display, EnumString, VariantArray};
+
+/// The type of an array's elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum DType {
+    Bool,
+    I8,
+    I16,
+    I32,
+    I64,
+    U8,
+    U16,
+    U32,
+    U64,
+    F16,
+    BF16,
+    F32,
+    F64,
+}
+
+/// An element's value, wide enough for every dtype.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Number {
+    Int(i128),
+    Float(f64),
+}
+
+/// The precision and range of a binary floating-point type.
+#[derive(Clone, Copy, Debug)]
+pub struct FloatFormat {
+    /// Significant bits, the implicit one included.
+    pub precision: i32,
+    pub max_exponent: i32,
+}
+
+impl DType {
+    pub const ALL: &[DType] = Self::VARIANTS;
+
+    /// Bytes per element.
+    pub fn size(self) -> usize {
+        match self {
+            Self::Bool | Self::I8 | Self::U8 => 1,
+            Self::I16 | Self::U16 | Self::F16 | Self::BF16 => 2,
+            Self::I32 | Self::U32 | Self::F32 => 4,
+            Self::I64 | Self::U64 | Self::F64 => 8,
+        }
+    }
+
+    pub fn float_format(self) -> Option<FloatFormat> {
+        let (precision, max_exponent) = match self {
+            Self::F16 => (11, 15),
+            Self::BF16 => (8, 127),
+            Self::F32 => (24, 127),
+            Self::F64 => (53, 1023),
+            _ => return None,
+        };
+        Some(FloatFormat {
+            precision,
+            max_exponent,
+        })
+    }
+
+    pub fn is_float(self) -> bool {
+        self.float_format().is_some()
+    }
+
+    pub fn is_integer(self) -> bool {
+        !self.is_float() && self != Self::Bool
+    }
+
+    /// Whether the type has negative values.
+    pub fn is_signed(self) -> bool {
+        !matches!(
+            self,
+            Self::Bool | Self::U8 | Self::U16 | Self::U32 | Self::U64
+        )
+    }
+
+    /// The values of `bool` or of an integer type.
+    pub fn int_range(self) -> RangeInclusive<i128> {
+        let count = 1i128 << (8 * self.size());
+        match self {
+            Self::Bool => 0..=1,
+            _ if self.is_signed() => -count / 2..=count / 2 - 1,
+            _ => 0..=count - 1,
+        }
+    }
+
+    /// The number that an element's bits stand for.
+    pub fn decode(self, bits: u64) -> Number {
+        match self {
+            Self::I8 => Number::Int((bits as i8).into()),
+            Self::I16 => Number::Int((bits as i16).into()),
+            Self::I32 => Number::Int((bits as i32).into()),
+            Self::I64 => Number::Int((bits as i64).into()),
+            Self::Bool | Self::U8 | Self::U16 | Self::U32 | Self::U64 => Number::Int(bits.into()),
+            Self::F16 => Number::Float(f16::from_bits(bits as u16).to_f64()),
+            Self::BF16 => Number::Float(bf16::from_bits(bits as u16).to_f64()),
+            Self::F32 => Number::Float(f32::from_bits(bits as u32).into()),
+            Self::F64 => Number::Float(f64::from_bits(bits)),
+        }
+    }
+
+    /// The bits of `number` in this type. Floats round once, to nearest even; integers wrap; a float
+    /// that becomes an integer is truncated and saturates.
+    pub fn encode(self, number: Number) -> u64 {
+        match (self, number) {
+            (Self::Bool, _) => u64::from(number.to_f64() != 0.0),
+            (Self::F64, _) => number.to_f64().to_bits(),
+            (Self::F32, Number::Float(x)) => (x as f32).to_bits().into(),
+            (Self::F32, Number::Int(n)) => (n as f32).to_bits().into(),
+            // `half` alone would round twice, so it is given a value that it can hold exactly.
+            (Self::F16, _) => f16::from_f64(self.round(number)).to_bits().into(),
+            (Self::BF16, _) => bf16::from_f64(self.round(number)).to_bits().into(),
+            (_, Number::Int(n)) => n as u64 & (u64::MAX >> (64 - 8 * self.size())),
+            (_, Number::Float(x)) => {
+                let (min, max) = self.int_range().into_inner();
+                self.encode(Number::Int((x as i128).clamp(min, max)))
+            }
+        }
+    }
+
+    fn round(self, number: Number) -> f64 {
+        let x = match number {
+            Number::Float(x) => x,
+            // Bits that f64 cannot hold are folded into the lowest one, so they still break a tie.
+            Number::Int(n) => {
+                let dropped = (128 - n.unsigned_abs().leading_zeros()).saturating_sub(53);
+                let sticky = u128::from(n.trailing_zeros() < dropped);
+                ((((n.unsigned_abs() >> dropped) | sticky) << dropped) as f64).copysign(n as f64)
+            }
+        };
+        match self.float_format() {
+            Some(format) if x.is_finite() => (x / format.ulp(x)).round_ties_even() * format.ulp(x),
+            _ => x,
+        }
+    }
+
+    /// An element as a case file spells it.
+    pub fn spell(self, bits: u64) -> String {
+        match self.decode(bits) {
+            Number::Int(n) => n.to_string(),
+            Number::Float(x) if x.is_nan() => "nan".into(),
+            Number::Float(x) => {
+                let short = format!("{:?}", x as f32);
+                let reads_back = short
+                    .parse()
+                    .is_ok_and(|y| self.encode(Number::Float(y)) == bits);
+                if reads_back { short } else { format!("{x:?}") }
+            }
+        }
+    }
+}
+
+impl Number {
+    pub fn to_f64(self) -> f64 {
+        match self {
+            Self::Int(n) => n as f64,
+            Self::Float(x) => x,
+        }
+    }
+
+    pub fn is_nan(self) -> bool {
+        matches!(self, Self::Float(x) if x.is_nan())
+    }
+}
+
+impl FloatFormat {
+    /// The distance between neighbouring values around `x`.
+    pub fn ulp(self, x: f64) -> f64 {
+        let exponent = ((x.to_bits() >> 52) & 0x7ff) as i32 - 1023;
+        power_of_two(exponent.max(1 - self.max_exponent)) * self.epsilon()
+    }
+
+    /// The distance from 1 to the next value.
+    pub fn epsilon(self) -> f64 {
+        power_of_two(1 - self.precision)
+    }
+
+    pub fn max_finite(self) -> f64 {
+        power_of_two(self.max_exponent) * (2.0 - self.epsilon())
+    }
+
+    pub fn min_normal(self) -> f64 {
+        power_of_two(1 - self.max_exponent)
+    }
+}
+
+fn power_of_two(exponent: i32) -> f64 {
+    f64::from_bits(((exponent + 1023) as u64) << 52)
+}

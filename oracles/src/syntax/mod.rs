@@ -1,0 +1,143 @@
+//! The one expression syntax behind case files and every condition or formula that users write.
+
+mod arguments;
+mod lexer;
+mod parser;
+
+use std::fmt::Display;
+use std::ops::Range;
+use std::str::FromStr;
+
+pub use arguments::Arguments;
+pub use parser::{MAX_DEPTH, parse_document, parse_expression, parse_statement};
+use strum::VariantArray;
+
+use crate::Number;
+
+/// Byte offsets into the text that was parsed.
+pub type Span = Range<usize>;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct SyntaxError {
+    pub span: Span,
+    pub message: String,
+}
+
+/// A case file: `stridefuzz VERSION FAMILY`, then a statement a line.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Document {
+    pub family: String,
+    pub header: Span,
+    pub statements: Vec<Statement>,
+}
+
+/// `name = value`, or a value alone.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Statement {
+    pub name: Option<String>,
+    pub value: Expr,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expr {
+    pub kind: Kind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Kind {
+    Number(Number),
+    Text(String),
+    Name(String),
+    List(Vec<Expr>),
+    Call(String, Vec<Statement>),
+    /// `-` or `!`. A minus before a number is part of the number.
+    Prefix(&'static str, Box<Expr>),
+    /// Arithmetic, a comparison, `&&`, `||` or the range `..`.
+    Infix(&'static str, Box<Expr>, Box<Expr>),
+    /// `x[start:stop:step, ...]`
+    Slice(Box<Expr>, Vec<[Option<Expr>; 3]>),
+}
+
+impl SyntaxError {
+    pub fn new(span: Span, message: impl Into<String>) -> Self {
+        Self {
+            span,
+            message: message.into(),
+        }
+    }
+}
+
+impl Document {
+    /// An error about the case as a whole.
+    pub fn error(&self, message: impl Into<String>) -> SyntaxError {
+        SyntaxError::new(self.header.clone(), message)
+    }
+}
+
+impl Expr {
+    pub fn error(&self, message: impl Into<String>) -> SyntaxError {
+        SyntaxError::new(self.span.clone(), message)
+    }
+
+    /// An integer literal that fits `T`.
+    pub fn int<T: TryFrom<i128>>(&self) -> Result<T, SyntaxError> {
+        match self.kind {
+            Kind::Number(Number::Int(n)) => {
+                T::try_from(n).map_err(|_| self.error(format!("{n} is out of range here")))
+            }
+            _ => Err(self.error("expected an integer")),
+        }
+    }
+
+    pub fn list(&self) -> Result<&[Expr], SyntaxError> {
+        match &self.kind {
+            Kind::List(items) => Ok(items),
+            _ => Err(self.error("expected a list in square brackets")),
+        }
+    }
+
+    /// A list of integer literals, or one alone.
+    pub fn ints<T: TryFrom<i128>>(&self) -> Result<Vec<T>, SyntaxError> {
+        self.list()
+            .unwrap_or(std::slice::from_ref(self))
+            .iter()
+            .map(Expr::int)
+            .collect()
+    }
+
+    pub fn text(&self) -> Result<&str, SyntaxError> {
+        match &self.kind {
+            Kind::Text(text) => Ok(text),
+            _ => Err(self.error("expected text in double quotes")),
+        }
+    }
+
+    pub fn flag(&self) -> Result<bool, SyntaxError> {
+        match &self.kind {
+            Kind::Name(name) if name.eq_ignore_ascii_case("true") => Ok(true),
+            Kind::Name(name) if name.eq_ignore_ascii_case("false") => Ok(false),
+            _ => Err(self.error("expected true or false")),
+        }
+    }
+
+    /// The variant of `T` that this bare word names.
+    pub fn word<T: FromStr + VariantArray + Display>(&self) -> Result<T, SyntaxError> {
+        match &self.kind {
+            Kind::Name(name) => name.parse().ok(),
+            _ => None,
+        }
+        .ok_or_else(|| {
+            let words: Vec<_> = T::VARIANTS.iter().map(T::to_string).collect();
+            self.error(format!("expected one of {}", words.join(", ")))
+        })
+    }
+}
+
+/// `text` as a literal that the parser reads back.
+pub fn quote(text: &str) -> String {
+    let escaped = text.replace('\\', "\\\\").replace('"', "\\\"");
+    format!("\"{}\"", escaped.replace('\n', "\\n").replace('\r', "\\r"))
+}

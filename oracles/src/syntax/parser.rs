@@ -1,0 +1,270 @@
+//! Tokens to expressions, by precedence climbing.
+
+use super::lexer::{Lexer, Token};
+use super::{Document, Expr, Kind, Span, Statement, SyntaxError};
+use crate::Number;
+
+/// How deep an expression may nest, counting each operator of a chain. It bounds every recursion
+/// over the tree.
+pub const MAX_DEPTH: usize = 128;
+
+/// Infix operators, from the loosest binding to the tightest.
+const PRECEDENCE: [&[&str]; 6] = [
+    &["||"],
+    &["&&"],
+    &["==", "!=", "<", "<=", ">", ">="],
+    &[".."],
+    &["+", "-"],
+    &["*", "/", "%"],
+];
+
+type Parsed<T> = Result<T, SyntaxError>;
+
+/// Parses a whole case file whose format version is at most `newest`.
+pub fn parse_document(text: &str, newest: u32) -> Parsed<Document> {
+    let mut parser = Parser::new(text)?;
+    parser.skip_newlines()?;
+    let start = parser.span.start;
+    let family = parser.header(newest)?;
+    let header = start..parser.last_end;
+    let mut statements = Vec::new();
+    loop {
+        if !matches!(parser.token, Token::Newline | Token::End) {
+            return Err(parser.expected("the end of the line"));
+        }
+        parser.skip_newlines()?;
+        if parser.token == Token::End {
+            return Ok(Document {
+                family,
+                header,
+                statements,
+            });
+        }
+        statements.push(parser.statement()?);
+    }
+}
+
+pub fn parse_statement(text: &str) -> Parsed<Statement> {
+    Parser::whole(text, Parser::statement)
+}
+
+pub fn parse_expression(text: &str) -> Parsed<Expr> {
+    Parser::whole(text, Parser::expression)
+}
+
+struct Parser<'a> {
+    lexer: Lexer<'a>,
+    token: Token<'a>,
+    span: Span,
+    last_end: usize,
+    depth: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn new(text: &'a str) -> Parsed<Self> {
+        let mut lexer = Lexer::new(text);
+        let (token, span) = lexer.next_token()?;
+        Ok(Self {
+            lexer,
+            token,
+            span,
+            last_end: 0,
+            depth: 0,
+        })
+    }
+
+    fn whole<T>(text: &'a str, parse: fn(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        let mut parser = Self::new(text)?;
+        parser.skip_newlines()?;
+        let parsed = parse(&mut parser)?;
+        parser.skip_newlines()?;
+        if parser.token == Token::End {
+            Ok(parsed)
+        } else {
+            Err(parser.expected("an operator"))
+        }
+    }
+
+    fn advance(&mut self) -> Parsed<Token<'a>> {
+        let (token, span) = self.lexer.next_token()?;
+        self.last_end = std::mem::replace(&mut self.span, span).end;
+        Ok(std::mem::replace(&mut self.token, token))
+    }
+
+    fn skip_newlines(&mut self) -> Parsed<()> {
+        while self.token == Token::Newline {
+            self.advance()?;
+        }
+        Ok(())
+    }
+
+    fn eat(&mut self, symbol: &'static str) -> Parsed<bool> {
+        let found = self.token == Token::Symbol(symbol);
+        if found {
+            self.advance()?;
+        }
+        Ok(found)
+    }
+
+    fn expected(&self, what: &str) -> SyntaxError {
+        SyntaxError::new(self.span.clone(), format!("expected {what}"))
+    }
+
+    fn deepen(&mut self) -> Parsed<()> {
+        self.depth += 1;
+        if self.depth > MAX_DEPTH {
+            let message = format!("an expression is limited to {MAX_DEPTH} levels");
+            return Err(SyntaxError::new(self.span.clone(), message));
+        }
+        Ok(())
+    }
+
+    fn finish(&self, start: usize, kind: Kind) -> Expr {
+        Expr {
+            kind,
+            span: start..self.last_end,
+        }
+    }
+
+    fn header(&mut self, newest: u32) -> Parsed<String> {
+        let malformed = self.expected(&format!("a header such as `stridefuzz {newest} array`"));
+        if self.token != Token::Name("stridefuzz") {
+            return Err(malformed);
+        }
+        self.advance()?;
+        match self.token {
+            Token::Number(Number::Int(version)) if version > newest.into() => {
+                let message = format!(
+                    "format {version} needs a newer stridefuzz; this one reads up to {newest}"
+                );
+                return Err(SyntaxError::new(self.span.clone(), message));
+            }
+            Token::Number(Number::Int(1..)) => self.advance()?,
+            _ => return Err(malformed),
+        };
+        match self.advance()? {
+            Token::Name(family) => Ok(family.into()),
+            _ => Err(malformed),
+        }
+    }
+
+    fn statement(&mut self) -> Parsed<Statement> {
+        let start = self.span.start;
+        let first = self.expression()?;
+        let (name, value) = match first.kind {
+            Kind::Name(name) if self.eat("=")? => (Some(name), self.expression()?),
+            _ => (None, first),
+        };
+        Ok(Statement {
+            name,
+            value,
+            span: start..self.last_end,
+        })
+    }
+
+    fn expression(&mut self) -> Parsed<Expr> {
+        self.binding_at_least(0)
+    }
+
+    fn binding_at_least(&mut self, loosest: usize) -> Parsed<Expr> {
+        let (start, depth) = (self.span.start, self.depth);
+        let mut left = self.prefixed()?;
+        while let Token::Symbol(symbol) = self.token
+            && let Some(level) = PRECEDENCE.iter().position(|level| level.contains(&symbol))
+            && level >= loosest
+        {
+            self.advance()?;
+            let right = self.binding_at_least(level + 1)?;
+            self.deepen()?;
+            left = self.finish(start, Kind::Infix(symbol, left.into(), right.into()));
+        }
+        self.depth = depth;
+        Ok(left)
+    }
+
+    fn prefixed(&mut self) -> Parsed<Expr> {
+        self.deepen()?;
+        let start = self.span.start;
+        let Token::Symbol(symbol @ ("-" | "!")) = self.token else {
+            return self.sliced();
+        };
+        self.advance()?;
+        let operand = self.prefixed()?;
+        let kind = match (symbol, &operand.kind) {
+            ("-", Kind::Number(Number::Int(n))) => Kind::Number(Number::Int(-n)),
+            ("-", Kind::Number(Number::Float(x))) => Kind::Number(Number::Float(-x)),
+            _ => Kind::Prefix(symbol, operand.into()),
+        };
+        Ok(self.finish(start, kind))
+    }
+
+    fn sliced(&mut self) -> Parsed<Expr> {
+        let start = self.span.start;
+        let mut value = self.atom()?;
+        while self.eat("[")? {
+            self.deepen()?;
+            let slices = self.items("]", Self::slice)?;
+            value = self.finish(start, Kind::Slice(value.into(), slices));
+        }
+        Ok(value)
+    }
+
+    fn slice(&mut self) -> Parsed<[Option<Expr>; 3]> {
+        let start = self.slice_part()?;
+        if !self.eat(":")? {
+            return Err(self.expected("`:`, as in x[1:2]"));
+        }
+        let stop = self.slice_part()?;
+        let step = if self.eat(":")? {
+            self.slice_part()?
+        } else {
+            None
+        };
+        Ok([start, stop, step])
+    }
+
+    fn slice_part(&mut self) -> Parsed<Option<Expr>> {
+        match self.token {
+            Token::Symbol(":" | "," | "]") => Ok(None),
+            _ => self.expression().map(Some),
+        }
+    }
+
+    fn atom(&mut self) -> Parsed<Expr> {
+        let span = self.span.clone();
+        let kind = match self.advance()? {
+            Token::Number(number) => Kind::Number(number),
+            Token::Text(text) => Kind::Text(text),
+            Token::Name(name) if self.eat("(")? => {
+                Kind::Call(name.into(), self.items(")", Self::statement)?)
+            }
+            Token::Name(name) => Kind::Name(name.into()),
+            Token::Symbol("[") => Kind::List(self.items("]", Self::expression)?),
+            Token::Symbol("(") => {
+                let inner = self.expression()?;
+                if !self.eat(")")? {
+                    return Err(self.expected("`)`"));
+                }
+                inner.kind
+            }
+            _ => return Err(SyntaxError::new(span, "expected a value")),
+        };
+        Ok(self.finish(span.start, kind))
+    }
+
+    /// Items separated by commas, up to and including `close`.
+    fn items<T>(
+        &mut self,
+        close: &'static str,
+        item: fn(&mut Self) -> Parsed<T>,
+    ) -> Parsed<Vec<T>> {
+        let mut items = Vec::new();
+        while !self.eat(close)? {
+            items.push(item(self)?);
+            if !self.eat(",")? && self.token != Token::Symbol(close) {
+                return Err(self.expected(&format!("`,` or `{close}`")));
+            }
+        }
+        Ok(items)
+    }
+}
