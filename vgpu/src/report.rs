@@ -13,6 +13,8 @@ pub struct Report {
     pub launches: u64,
     /// Whether undefined bytes were copied to the host.
     pub downloaded_undefined: bool,
+    /// Whether some of those came from a division by zero.
+    pub downloaded_quotient_by_zero: bool,
 }
 
 /// One failed check.
@@ -112,4 +114,36 @@ pub struct FeedbackHooks {
     /// Receives one lane's operands of an integer comparison, at most a few times for each site
     /// and launch. `site` is stable across runs.
     pub compare: extern "C" fn(site: u32, bytes: u8, a: u64, b: u64),
+}
+
+/// How the detail of a `Trap` starts when it is an `assert` that failed.
+pub const FAILED_ASSERTION: &str = "fails the assertion";
+
+/// What `cuDeviceGetName` answers.
+pub const DEVICE_NAME: &str = "stridefuzz virtual GPU";
+
+/// A kernel of a module.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KernelInfo {
+    /// Mangled.
+    pub name: String,
+    /// In order.
+    pub params: Vec<Parameter>,
+    /// The size of its static shared arrays.
+    pub shared_bytes: u64,
+    /// What it, or a function that it calls, uses and is not modelled: the PTX line and the name.
+    pub unsupported: Vec<(u32, String)>,
+}
+
+/// A parameter of a kernel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Parameter {
+    /// As in the PTX.
+    pub name: String,
+    /// Its PTX type, such as `u64`; `b8` for a struct.
+    pub ty: String,
+    /// Where it starts among the parameter bytes.
+    pub offset: u32,
+    /// Its size.
+    pub bytes: u32,
 }

@@ -1,0 +1,91 @@
+//! The driver's side of `VirtualGpu`.
+
+use std::ffi::c_void;
+
+use super::pointers::Host;
+use super::state::lock;
+use crate::exec::feedback::Feedback;
+use crate::report::FeedbackHooks;
+use crate::wire::{self, Sink, Wire};
+
+/// Enough for any small case, and about a second of work.
+const SUPERVISED_STEP_BUDGET: u64 = 1 << 26;
+
+unsafe fn answer(value: impl Wire, sink: Sink, receiver: *mut c_void) {
+    let bytes = &mut lock().scratch;
+    bytes.clear();
+    value.encode(bytes);
+    // SAFETY: the caller vouches for the sink and its receiver.
+    unsafe { sink(receiver, bytes.as_ptr(), bytes.len()) };
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn stridefuzz_version() -> u32 {
+    wire::VERSION
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn stridefuzz_supervise() {
+    let mut driver = lock();
+    (driver.supervised, driver.sticky) = (true, None);
+    if driver.device.step_budget == u64::MAX {
+        driver.device.step_budget = SUPERVISED_STEP_BUDGET;
+    }
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn stridefuzz_set_poison(byte: u8) {
+    lock().poison = byte;
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn stridefuzz_set_step_budget(steps: u64) {
+    lock().device.step_budget = steps;
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn stridefuzz_set_feedback(hooks: FeedbackHooks) {
+    lock()
+        .device
+        .executor
+        .feedback
+        .get_or_insert_with(|| Feedback::new(hooks));
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn stridefuzz_take_report(sink: Sink, receiver: *mut c_void) {
+    let report = {
+        let mut driver = lock();
+        driver.halted = false;
+        std::mem::take(&mut driver.report)
+    };
+    // SAFETY: the caller vouches for the sink and its receiver.
+    unsafe { answer(report, sink, receiver) };
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn stridefuzz_last_kernel(sink: Sink, receiver: *mut c_void) {
+    let name = lock().last_kernel.as_deref().map(String::from);
+    // SAFETY: the caller vouches for the sink and its receiver.
+    unsafe { answer(name, sink, receiver) };
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn stridefuzz_inspect(
+    text: Host<u8>,
+    len: usize,
+    sink: Sink,
+    receiver: *mut c_void,
+) {
+    let kernels = crate::device::inspect(&String::from_utf8_lossy(
+        text.slice(len).unwrap_or_default(),
+    ));
+    // SAFETY: the caller vouches for the sink and its receiver.
+    unsafe {
+        answer(
+            kernels.map_err(|error| (error.line, error.message)),
+            sink,
+            receiver,
+        )
+    };
+}

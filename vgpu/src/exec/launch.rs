@@ -1,0 +1,138 @@
+//! Runs a grid: one block after another, unless a block waits for a later one.
+
+use std::collections::VecDeque;
+
+use super::block::{Outcome, Parked, Spares, ThreadBlock};
+use super::context::{Context, Step, Stop};
+use super::feedback::{Feedback, Probe};
+use super::program::Program;
+use super::progress;
+use crate::memory::Memory;
+use crate::race::Order;
+
+/// How many threads can be under way at once: those of an A100.
+pub const MAX_RESIDENT_THREADS: usize = 108 * 2048;
+
+/// A launch that is within the limits of a card.
+pub struct Launch<'a> {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: u32,
+    /// Laid out as `Program::params` says.
+    pub params: &'a [u8],
+    /// In warp-instructions.
+    pub budget: u64,
+}
+
+impl Launch<'_> {
+    #[inline(always)]
+    pub fn threads_per_block(&self) -> usize {
+        self.block.iter().product::<u32>() as usize
+    }
+
+    pub fn blocks(&self) -> u64 {
+        self.grid.iter().map(|&size| u64::from(size)).product()
+    }
+
+    pub fn threads(&self) -> u64 {
+        self.blocks()
+            .saturating_mul(self.threads_per_block() as u64)
+    }
+
+    /// The size of the allocations that the parameters point into.
+    pub fn reachable_bytes(&self, memory: &mut Memory) -> u64 {
+        let words = self
+            .params
+            .as_chunks()
+            .0
+            .iter()
+            .map(|word| u64::from_le_bytes(*word));
+        words
+            .filter_map(|address| Some(memory.allocations.near(address)?.len))
+            .sum()
+    }
+}
+
+/// What lasts from launch to launch, whichever the kernel.
+#[derive(Default)]
+pub struct Executor {
+    pub feedback: Option<Feedback>,
+    /// What kernels have printed.
+    pub output: Vec<u8>,
+    order: Order,
+}
+
+/// A program, and what it keeps for its next launch.
+pub struct Runnable {
+    pub program: Program,
+    probe: Probe,
+    spares: Spares,
+}
+
+impl Runnable {
+    pub fn new(program: Program) -> Self {
+        Self {
+            program,
+            probe: Probe::default(),
+            spares: Spares::default(),
+        }
+    }
+}
+
+impl Executor {
+    pub fn run(&mut self, kernel: &mut Runnable, memory: &mut Memory, launch: &Launch) -> Step {
+        self.order.start_launch();
+        kernel
+            .probe
+            .start_launch(&kernel.program, self.feedback.as_mut());
+        let mut context = Context {
+            program: &kernel.program,
+            launch,
+            memory,
+            order: &mut self.order,
+            probe: &mut kernel.probe,
+            output: &mut self.output,
+            block: [0; 3],
+            shared: Vec::new(),
+            steps: 0,
+            changes: 0,
+            watch: None,
+        };
+        run_grid(&mut context, &mut kernel.spares)
+    }
+}
+
+fn run_grid(context: &mut Context, spares: &mut Spares) -> Step {
+    let mut unstarted = 0..context.launch.blocks();
+    let mut parked: VecDeque<Parked> = VecDeque::new();
+    let mut block = ThreadBlock::default();
+    loop {
+        let has_room =
+            (parked.len() + 1) * context.launch.threads_per_block() <= MAX_RESIDENT_THREADS;
+        if has_room && let Some(index) = unstarted.next() {
+            progress::check_budget(context, None)?;
+            block.start(context, index);
+        } else if let Some(next) = parked.pop_front() {
+            let stuck = |parked: &Parked| parked.stuck_at == Some(context.changes);
+            let deadlocked = stuck(&next) && parked.iter().all(stuck);
+            block.resume(context, next);
+            if deadlocked && unstarted.is_empty() {
+                return Err(progress::hang(
+                    context,
+                    &block,
+                    "waits for ever: no thread will change what it polls".into(),
+                ));
+            } else if deadlocked {
+                let name = &context.program.name;
+                return Err(Box::new(Stop::Inconclusive(format!(
+                    "{name} waits for blocks that have no room to start"
+                ))));
+            }
+        } else {
+            return Ok(());
+        }
+        if let Outcome::Waits { repeats } = block.run(context, spares)? {
+            parked.push_back(block.park(context, repeats));
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! Runs a lowered kernel, a warp at a time, with every check on.
+
+pub mod access;
+mod barrier;
+mod block;
+pub mod calls;
+pub mod context;
+pub mod copies;
+pub mod feedback;
+pub mod formula;
+pub mod handler;
+pub mod lane;
+pub mod launch;
+pub mod printf;
+pub mod program;
+mod progress;
+pub mod registers;
+pub mod transfer;
+pub mod undefined;
+pub mod warp;

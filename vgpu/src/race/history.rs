@@ -1,0 +1,260 @@
+//! Who has touched a page in this launch.
+//!
+//! A page is divided into cells as large as its smallest access. A cell keeps its last store and
+//! two reads, which is enough to have one by a thread other than whichever stores next. Reads of
+//! a page that nobody is storing to, which is most reads, are only logged.
+
+use super::{Conflict, Order, Record};
+use crate::lanes::{self, WARP};
+
+/// A page's log holds this many warp-wide reads. Further reads of global memory that nobody has
+/// stored to go unrecorded.
+const MAX_LOG: usize = 512;
+
+/// One read by some lanes of a warp.
+#[derive(Clone, Copy)]
+pub struct Visit {
+    /// Lane 0's record.
+    pub record: Record,
+    pub lanes: u32,
+    pub size: u32,
+    pub offsets: [u16; WARP],
+}
+
+#[derive(Default)]
+pub struct History {
+    launch: u64,
+    /// The bytes of the page that are in use.
+    len: usize,
+    /// The logarithm of the cell size.
+    shift: u32,
+    last_store: u32,
+    log: Vec<Visit>,
+    stores: Vec<Record>,
+    /// Empty until a read is recorded.
+    reads: Vec<[Record; 2]>,
+}
+
+impl History {
+    pub fn reset(&mut self, len: usize) {
+        self.len = len;
+        self.launch = 0;
+    }
+
+    /// Drops what is from another launch, or logged before the clock `horizon`.
+    #[inline(always)]
+    fn refresh(&mut self, order: &Order, horizon: u32) {
+        if self.launch != order.launch {
+            self.launch = order.launch;
+            self.last_store = 0;
+            self.log.clear();
+            self.stores.clear();
+            self.reads.clear();
+        } else if self
+            .log
+            .last()
+            .is_some_and(|visit| visit.record.clock() < horizon)
+        {
+            self.log.clear();
+        }
+    }
+
+    /// Makes cells no larger than `size`.
+    #[inline(always)]
+    fn divide(&mut self, size: usize) {
+        let shift = size.trailing_zeros();
+        if self.stores.is_empty() {
+            self.shift = shift;
+            self.stores
+                .resize((self.len + size - 1) >> shift, Record::default());
+        } else if shift < self.shift {
+            self.split(shift);
+        }
+    }
+
+    #[inline(never)]
+    fn split(&mut self, shift: u32) {
+        fn repeat_each<T: Copy>(cells: &mut Vec<T>, by: u32) {
+            let len = cells.len();
+            cells.extend_from_within(..);
+            if let Some(&any) = cells.first() {
+                cells.resize(len << by, any);
+            }
+            (0..cells.len())
+                .rev()
+                .for_each(|at| cells[at] = cells[at >> by]);
+        }
+        repeat_each(&mut self.stores, self.shift - shift);
+        repeat_each(&mut self.reads, self.shift - shift);
+        self.shift = shift;
+    }
+
+    /// Checks and records a read. A race comes with the lane that is part of it.
+    #[inline(always)]
+    pub fn read(
+        &mut self,
+        order: &Order,
+        shared: bool,
+        visit: Visit,
+    ) -> Result<(), (usize, Conflict)> {
+        let horizon = horizon(order, shared);
+        self.refresh(order, horizon);
+        if self.last_store >= horizon {
+            return self.check_read(order, &visit);
+        }
+        if self.log.len() == MAX_LOG {
+            if !shared {
+                return Ok(());
+            }
+            self.replay(order);
+        }
+        self.log.push(visit);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn check_read(&mut self, order: &Order, visit: &Visit) -> Result<(), (usize, Conflict)> {
+        self.record_read(order, visit, true);
+        for lane in lanes::each(visit.lanes) {
+            let read = visit.record.plus(lane);
+            for &earlier in
+                &self.stores[self.cells(visit.offsets[lane].into(), visit.size as usize)]
+            {
+                if !order.precedes(earlier, read.thread())
+                    && !earlier.strength().tolerates_read(read.strength())
+                {
+                    return Err((
+                        lane,
+                        Conflict {
+                            earlier,
+                            wrote: true,
+                        },
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn cells(&self, offset: usize, size: usize) -> std::ops::Range<usize> {
+        offset >> self.shift..(offset + size) >> self.shift
+    }
+
+    /// `present` says that the read is by the block that is running.
+    fn record_read(&mut self, order: &Order, visit: &Visit, present: bool) {
+        self.divide(visit.size as usize);
+        self.reads.resize(self.stores.len(), Default::default());
+        for lane in lanes::each(visit.lanes) {
+            let read = visit.record.plus(lane);
+            let cells = self.cells(visit.offsets[lane].into(), visit.size as usize);
+            for cell in &mut self.reads[cells] {
+                let superseded = cell[0].clock() == 0
+                    || present && order.plainly_precedes(cell[0], read.thread());
+                cell[usize::from(!superseded)] = read;
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn replay(&mut self, order: &Order) {
+        let mut log = std::mem::take(&mut self.log);
+        for visit in log.drain(..) {
+            self.record_read(order, &visit, visit.record.clock() >= order.block.epoch);
+        }
+        self.log = log;
+    }
+
+    /// Readies the page for stores of `size` bytes.
+    #[inline(always)]
+    pub fn expect_stores(&mut self, order: &Order, shared: bool, size: usize) {
+        self.refresh(order, horizon(order, shared));
+        if !self.log.is_empty() {
+            self.replay(order);
+        }
+        self.divide(size);
+        self.last_store = order.now;
+    }
+
+    /// Records stores by `count` threads in a row to adjacent places, if they plainly race with
+    /// nothing. `record` is the first thread's.
+    #[inline(always)]
+    pub fn claim(
+        &mut self,
+        order: &Order,
+        record: Record,
+        offset: usize,
+        size: usize,
+        count: usize,
+    ) -> bool {
+        let cells = self.cells(offset, size * count);
+        let per_thread = size.trailing_zeros() - self.shift;
+        let thread = |cell: usize| record.thread() + (cell >> per_thread);
+        let mut clear = true;
+        for (cell, &store) in self.stores[cells.clone()].iter().enumerate() {
+            clear &= order.plainly_precedes(store, thread(cell));
+        }
+        for (cell, reads) in self
+            .reads
+            .get(cells.clone())
+            .unwrap_or_default()
+            .iter()
+            .enumerate()
+        {
+            clear &= order.plainly_precedes(reads[0], thread(cell))
+                & order.plainly_precedes(reads[1], thread(cell));
+        }
+        if clear {
+            for (cell, store) in self.stores[cells].iter_mut().enumerate() {
+                *store = record.plus(cell >> per_thread);
+            }
+        }
+        clear
+    }
+
+    /// Checks and records one thread's store. `unchanged` says whether it leaves a range of the
+    /// page as it is.
+    #[inline(always)]
+    pub fn store(
+        &mut self,
+        order: &Order,
+        record: Record,
+        offset: usize,
+        size: usize,
+        unchanged: impl Fn(std::ops::Range<usize>) -> bool,
+    ) -> Result<(), Conflict> {
+        for cell in self.cells(offset, size) {
+            let unordered = |earlier| !order.precedes(earlier, record.thread());
+            let store = self.stores[cell];
+            let conflict = if unordered(store) && !record.strength().tolerates(store.strength()) {
+                Some(Conflict {
+                    earlier: store,
+                    wrote: true,
+                })
+            } else {
+                let mut reads = self.reads.get(cell).into_iter().flatten();
+                let read = reads.find(|&&read| {
+                    unordered(read) && !record.strength().tolerates_read(read.strength())
+                });
+                read.map(|&earlier| Conflict {
+                    earlier,
+                    wrote: false,
+                })
+            };
+            self.stores[cell] = match conflict {
+                None => record,
+                Some(_) if unchanged(cell << self.shift..(cell + 1) << self.shift) => {
+                    record.silenced()
+                }
+                Some(conflict) => return Err(conflict),
+            };
+        }
+        Ok(())
+    }
+}
+
+/// The clock before which every access to a page happens before every access from now on.
+#[inline(always)]
+fn horizon(order: &Order, shared: bool) -> u32 {
+    if shared { order.block.epoch } else { 1 }
+}

@@ -1,0 +1,4 @@
+//! The virtual GPU, driven through cudarc as any program would drive a card.
+
+mod bench;
+mod control;
