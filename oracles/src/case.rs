@@ -35,6 +35,16 @@ impl Case {
         }
     }
 
+    /// Whether `text` is meant as a case, well-formed or not: its first word is `stridefuzz`.
+    pub fn has_header(text: &str) -> bool {
+        let mut lines = text
+            .trim_start_matches('\u{feff}')
+            .split(['\n', '\r'])
+            .map(str::trim_start);
+        let first = lines.find(|line| !line.is_empty() && !line.starts_with('#'));
+        first.is_some_and(|line| line.split_whitespace().next() == Some("stridefuzz"))
+    }
+
     fn read(text: &str) -> Result<Self, SyntaxError> {
         if text.len() > MAX_CASE_BYTES {
             let limit = MAX_CASE_BYTES >> 20;
