@@ -1,1 +1,39 @@
 //! Differential fuzzing of GPU array code, on a checking virtual GPU.
+//!
+//! Implement [`array::Subject`] for an engine and attach it to a [`Harness`]. The command line,
+//! `cargo fuzz`, proptest and replay all generate and check cases through that.
+
+pub mod array;
+#[cfg(feature = "engine")]
+pub mod builtin;
+#[cfg(feature = "cli")]
+mod campaign;
+#[cfg(feature = "cli")]
+pub mod cli;
+pub mod entropy;
+pub mod family;
+mod harness;
+#[cfg(feature = "libfuzzer")]
+pub mod libfuzzer;
+mod monitor;
+mod panics;
+pub mod property;
+pub mod report;
+pub mod shrink;
+pub mod source;
+mod verdict;
+
+pub use harness::{Attach, Checker, Harness};
+pub use monitor::{Device, Failure, Monitor, describe as describe_fault};
+pub use panics::Panic;
+pub use stridefuzz_oracles::{self as oracles, Case, DType};
+pub use stridefuzz_vgpu as vgpu;
+pub use verdict::{Agreement, Finding, Kind, Verdict};
+
+/// Any error from a subject.
+pub type SubjectError = Box<dyn std::error::Error + Send + Sync>;
+
+/// The error with which a subject says that it lacks something, as opposed to refusing it.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("unsupported: {0}")]
+pub struct Unsupported(pub String);

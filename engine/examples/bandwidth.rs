@@ -121,7 +121,7 @@ fn measure() -> Outcome<()> {
             x.reduce(Reduction::Sum, &[0], false)
         })?;
         report("  argmax of rows", n, &|| {
-            x.reduce(Reduction::Argmax, &[1], false)
+            x.reduce(Reduction::ArgMax, &[1], false)
         })?;
     }
     Ok(())

@@ -8,7 +8,7 @@ use crate::driver::{Family, argument};
 use crate::layout::{PerAxis, resolve_axes};
 use crate::{Array, DType, Error, Result};
 
-/// The result has the operand's type, but for `Argmax`. Half types accumulate in f32.
+/// The result has the operand's type, but for `ArgMax`. Half types accumulate in f32.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[repr(u32)]
 pub enum Reduction {
@@ -21,7 +21,7 @@ pub enum Reduction {
     Max,
     /// The row-major position among the reduced axes of the first greatest element, as an i64.
     /// NaN counts as greatest.
-    Argmax,
+    ArgMax,
 }
 
 /// `Results` in kernels/reduce.cu.
@@ -71,7 +71,7 @@ struct Request<'a> {
 impl Request<'_> {
     /// `earlier` holds an argmax's positions for the values in `x`, if those came from a pass.
     fn run(&self, x: &Array, axes: &[usize], earlier: Option<&Array>) -> Result<Array> {
-        let (device, is_argmax) = (x.device(), self.op == Reduction::Argmax);
+        let (device, is_argmax) = (x.device(), self.op == Reduction::ArgMax);
         let plan = Plan::new(x.layout(), x.dtype(), x.address(), axes, is_argmax);
         if plan.parts() == 1 {
             let out =

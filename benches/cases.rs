@@ -1,0 +1,50 @@
+//! Whole cases per CPU-second on the virtual GPU: generate, run, oracle, compare.
+
+use std::time::Duration;
+
+use cpu_time::ProcessTime;
+use stridefuzz::{Case, Device, Harness, Verdict, builtin};
+
+const SPAN: Duration = Duration::from_secs(2);
+
+fn main() {
+    let mut harness = Harness::open(Device::Virtual, builtin::attach).expect("the engine opens");
+    let about_100 = |case: &Case| matches!(case, Case::Array(program) if program.evaluate(&Default::default()).is_ok_and(|results| results.last().is_some_and(|result| (80..=120).contains(&result.layout.len()))));
+    let inputs = (0..u64::MAX).map(u64::to_le_bytes);
+    let sized = inputs.clone().filter(|input| {
+        harness
+            .generate("elementwise", input)
+            .as_ref()
+            .is_some_and(about_100)
+    });
+    let sized: Vec<_> = sized.take(5000).collect();
+    let rate = measure(&mut harness, "elementwise", sized.into_iter().cycle());
+    println!(
+        "{:<40}{rate:>8.0} cases/s",
+        "elementwise, 80 to 120 elements"
+    );
+    for target in harness.targets() {
+        let rate = measure(&mut harness, &target, inputs.clone());
+        println!(
+            "{:<40}{rate:>8.0} cases/s",
+            format!("{target}, as generated")
+        );
+    }
+}
+
+fn measure(harness: &mut Harness, target: &str, mut inputs: impl Iterator<Item = [u8; 8]>) -> f64 {
+    let (started, mut compared) = (ProcessTime::now(), 0);
+    while started.elapsed() < SPAN {
+        for input in inputs.by_ref().take(100) {
+            match harness
+                .generate(target, &input)
+                .map(|case| harness.check(&case))
+            {
+                Some(Verdict::Agree(_)) => compared += 1,
+                Some(Verdict::Finding(finding)) => panic!("{}", finding.title),
+                _ => {}
+            }
+        }
+    }
+    f64::from(compared) / started.elapsed().as_secs_f64()
+}

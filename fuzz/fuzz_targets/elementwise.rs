@@ -1,0 +1,3 @@
+#![no_main]
+
+stridefuzz::fuzz_target!("elementwise", stridefuzz::builtin::attach);

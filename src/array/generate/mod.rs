@@ -1,0 +1,101 @@
+//! Programs from a fuzzer's choices. Nine in ten are valid by construction.
+
+mod builder;
+mod near_miss;
+mod operands;
+mod shapes;
+mod table;
+
+use arbitrary::{Arbitrary, Unstructured};
+use stridefuzz_oracles::DType;
+use stridefuzz_oracles::array::{Layout, Op, Program};
+use strum::{Display, EnumString, VariantArray};
+
+use self::builder::Builder;
+use self::table::TABLE;
+use crate::entropy::{Entropy, stretch};
+
+/// A group of operations that is fuzzed together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Target {
+    Reshape,
+    Strides,
+    Elementwise,
+    Reduce,
+    Index,
+    /// Chains of all the others.
+    Program,
+}
+
+/// A program of any target, for a subject that has every operation.
+#[derive(Clone, Debug)]
+pub struct AnyProgram(pub Program);
+
+/// Tries at one operation before giving up. A subject that has few operations needs several.
+const TRIES: usize = 12;
+
+/// A program for `target` that uses only `dtypes` and what the subject `supports`.
+pub fn generate(
+    target: Target,
+    dtypes: &[DType],
+    supports: &dyn Fn(&Op, &[&Layout]) -> bool,
+    entropy: &mut Entropy<'_>,
+) -> Option<Program> {
+    if dtypes.is_empty() {
+        return None;
+    }
+    let operations = match target {
+        Target::Program => entropy.range(2..=6),
+        Target::Strides => entropy.range(1..=3),
+        _ => 1,
+    };
+    let ends_in_near_miss = entropy.one_in(10);
+    // Leaving rows out makes long runs of the others, which an even mix hardly ever does.
+    let switched_off = if target == Target::Program {
+        entropy.u64() & entropy.u64()
+    } else {
+        0
+    };
+    let rows = TABLE
+        .iter()
+        .enumerate()
+        .filter(|(i, _)| switched_off >> i & 1 == 0);
+    let rows = rows
+        .filter(|(_, row)| target == Target::Program || row.target == target)
+        .map(|(_, row)| (row.weight, row));
+
+    let mut builder = Builder::new(entropy, dtypes, supports);
+    for left in (0..operations).rev() {
+        let spoil = ends_in_near_miss && left == 0;
+        let added = (0..TRIES).any(|_| {
+            builder
+                .attempt(|builder| {
+                    let row = builder.entropy.weighted_from(rows.clone())?;
+                    let x = builder.first_operand(row.data)?;
+                    let step = (row.build)(builder, x)?;
+                    if spoil {
+                        near_miss::push(builder, step)
+                    } else {
+                        builder.push(step)
+                    }
+                })
+                .is_some()
+        });
+        if !added {
+            break;
+        }
+    }
+    builder.finish()
+}
+
+impl<'a> Arbitrary<'a> for AnyProgram {
+    fn arbitrary(input: &mut Unstructured<'a>) -> arbitrary::Result<Self> {
+        let bytes = stretch(input.bytes(input.len().min(crate::entropy::MAX_INPUT))?);
+        let mut entropy = Entropy::new(&bytes);
+        let target = entropy.pick(Target::VARIANTS);
+        generate(target, DType::ALL, &|_, _| true, &mut entropy)
+            .map(Self)
+            .ok_or(arbitrary::Error::IncorrectFormat)
+    }
+}

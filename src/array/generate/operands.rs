@@ -1,0 +1,188 @@
+//! Operands of a given shape, each with a layout of its own. They are built backwards: choose a
+//! view, work out what it must be a view of, and build that.
+
+use stridefuzz_oracles::DType;
+use stridefuzz_oracles::array::ops::{
+    Broadcast, Copy, CopyMode, Expand, Flip, Permute, Reshape, Run, Slice, SliceAxis, Squeeze,
+};
+use stridefuzz_oracles::array::{Fill, Input, Op, Order, Step};
+
+use super::builder::Builder;
+use super::shapes;
+use crate::entropy::Entropy;
+
+/// Given the shape wanted: a base's shape, and the operations that lead from it to the wanted one.
+type Recipe = fn(&mut Entropy<'_>, &[usize]) -> Option<(Vec<usize>, Vec<Op>)>;
+
+const RECIPES: [(usize, Recipe); 9] = [
+    (5, permuted),
+    (3, rows_of_more),
+    (5, sliced),
+    (3, one_column),
+    (2, flipped),
+    (3, broadcast),
+    (2, reshaped),
+    (1, expanded),
+    (1, column_major),
+];
+
+impl Builder<'_, '_> {
+    /// An array of this shape: new, or a chain of views.
+    pub fn operand(&mut self, dtype: DType, shape: Vec<usize>, fill: &Fill) -> Option<usize> {
+        let views = self.entropy.weighted(&[(6, 0), (8, 1), (4, 2), (2, 3)]);
+        self.viewed(dtype, shape, fill, views)
+    }
+
+    fn viewed(
+        &mut self,
+        dtype: DType,
+        shape: Vec<usize>,
+        fill: &Fill,
+        views: usize,
+    ) -> Option<usize> {
+        // A second try, for when the shape or the subject has no use for the first recipe.
+        for _ in 0..if views > 0 { 2 } else { 0 } {
+            let view = self.attempt(|builder| {
+                let (base, ops) = builder.entropy.weighted(&RECIPES)(builder.entropy, &shape)?;
+                let base = builder.viewed(dtype, base, fill, views - 1)?;
+                ops.into_iter().try_fold(base, |x, op| {
+                    builder.push(Step {
+                        op,
+                        operands: vec![x],
+                    })
+                })
+            });
+            if view.is_some() {
+                return view;
+            }
+        }
+        self.push(Step {
+            op: Input {
+                dtype,
+                shape,
+                fill: fill.clone(),
+            }
+            .into(),
+            operands: Vec::new(),
+        })
+    }
+}
+
+fn permuted(entropy: &mut Entropy<'_>, shape: &[usize]) -> Option<(Vec<usize>, Vec<Op>)> {
+    let mut axes = shapes::permutation(entropy, shape.len());
+    if axes.is_sorted() {
+        axes.reverse();
+    }
+    let mut base = vec![0; shape.len()];
+    axes.iter()
+        .zip(shape)
+        .for_each(|(&axis, &length)| base[axis] = length);
+    let axes = axes.into_iter().map(|axis| axis as i64).collect();
+    (shape.len() > 1).then(|| (base, vec![Permute { axes }.into()]))
+}
+
+/// Lengthens `length` so that a slice with this step, and a margin on each side, gives it back.
+fn with_margins(entropy: &mut Entropy<'_>, length: &mut usize, step: i64) -> SliceAxis {
+    let (before, after) = (
+        entropy.pick(&[1, 0, 0, 2, 3, 4]),
+        entropy.pick(&[1, 0, 0, 2]),
+    );
+    let mut run = Run {
+        first: before,
+        len: *length,
+        step,
+    };
+    if step < 0 {
+        run.first += run.reach();
+    }
+    *length = before + run.reach() + 1 + after;
+    run.to_slice(*length)
+}
+
+/// Contiguous, but at an offset or as the prefix of a larger buffer.
+fn rows_of_more(entropy: &mut Entropy<'_>, shape: &[usize]) -> Option<(Vec<usize>, Vec<Op>)> {
+    let mut base = shape.to_vec();
+    let axes = vec![with_margins(entropy, base.first_mut()?, 1)];
+    Some((base, vec![Slice { axes }.into()]))
+}
+
+fn sliced(entropy: &mut Entropy<'_>, shape: &[usize]) -> Option<(Vec<usize>, Vec<Op>)> {
+    let mut base = shape.to_vec();
+    let mut axes = vec![SliceAxis::WHOLE; shape.len()];
+    let with_steps = entropy.one_in(2);
+    for axis in shapes::permutation(entropy, shape.len())
+        .into_iter()
+        .take(entropy.range(1..=2))
+    {
+        let step = if with_steps { shapes::step(entropy) } else { 1 };
+        axes[axis] = with_margins(entropy, &mut base[axis], step);
+    }
+    (!shape.is_empty()).then(|| (base, vec![Slice { axes }.into()]))
+}
+
+/// One index of a further axis. It gives gaps even to a subject whose slices have no step.
+fn one_column(entropy: &mut Entropy<'_>, shape: &[usize]) -> Option<(Vec<usize>, Vec<Op>)> {
+    let axis = if entropy.one_in(2) {
+        entropy.range(0..=shape.len())
+    } else {
+        shape.len()
+    };
+    let length = entropy.range(2..=3);
+    let mut base = shape.to_vec();
+    base.insert(axis, length);
+    let mut axes = vec![SliceAxis::WHOLE; axis];
+    axes.push(
+        Run {
+            first: entropy.below(length),
+            len: 1,
+            step: 1,
+        }
+        .to_slice(length),
+    );
+    Some((
+        base,
+        vec![Slice { axes }.into(), Squeeze { axis: axis as i64 }.into()],
+    ))
+}
+
+fn flipped(entropy: &mut Entropy<'_>, shape: &[usize]) -> Option<(Vec<usize>, Vec<Op>)> {
+    let axes = shapes::some_axes(entropy, shape.len());
+    (!axes.is_empty()).then(|| (shape.to_vec(), vec![Flip { axes }.into()]))
+}
+
+fn broadcast(entropy: &mut Entropy<'_>, shape: &[usize]) -> Option<(Vec<usize>, Vec<Op>)> {
+    let base = shapes::narrowed(entropy, shape);
+    (base != shape).then(|| {
+        (
+            base,
+            vec![
+                Broadcast {
+                    shape: shape.to_vec(),
+                }
+                .into(),
+            ],
+        )
+    })
+}
+
+fn reshaped(entropy: &mut Entropy<'_>, shape: &[usize]) -> Option<(Vec<usize>, Vec<Op>)> {
+    let lengths = shape.iter().map(|&length| length as i64).collect();
+    let reshape = Reshape {
+        shape: lengths,
+        order: Order::C,
+        copy: CopyMode::IfNeeded,
+    };
+    Some((shapes::regroup(entropy, shape), vec![reshape.into()]))
+}
+
+fn expanded(entropy: &mut Entropy<'_>, shape: &[usize]) -> Option<(Vec<usize>, Vec<Op>)> {
+    let axis = entropy
+        .weighted_from((0..shape.len()).map(|axis| (usize::from(shape[axis] == 1), axis)))?;
+    let mut base = shape.to_vec();
+    base.remove(axis);
+    Some((base, vec![Expand { axis: axis as i64 }.into()]))
+}
+
+fn column_major(_: &mut Entropy<'_>, shape: &[usize]) -> Option<(Vec<usize>, Vec<Op>)> {
+    (shape.len() > 1).then(|| (shape.to_vec(), vec![Copy { order: Order::F }.into()]))
+}

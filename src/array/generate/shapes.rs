@@ -1,0 +1,224 @@
+//! Lengths, shapes, axes and slices that lean on the places where kernels go wrong.
+
+use stridefuzz_oracles::array::ops::{Run, SliceAxis};
+
+use crate::entropy::Entropy;
+
+pub const MAX_RANK: usize = 8;
+
+/// Room for an axis just past the launch limit of 65,535, beside another of length 2.
+pub const MAX_ELEMENTS: usize = 2 * 65_537;
+
+/// Most cases are small, because small cases are fast and show most bugs.
+const ELEMENT_BUDGETS: [(usize, usize); 5] = [
+    (350, 40),
+    (500, 300),
+    (125, 1100),
+    (24, 4500),
+    (1, MAX_ELEMENTS),
+];
+
+const RANKS: [(usize, usize); 9] = [
+    (18, 1),
+    (30, 2),
+    (22, 3),
+    (12, 4),
+    (5, 5),
+    (3, 6),
+    (2, 7),
+    (3, 8),
+    (3, 0),
+];
+
+pub fn shape(entropy: &mut Entropy<'_>) -> Vec<usize> {
+    let budget = entropy.weighted(&ELEMENT_BUDGETS);
+    let rank = entropy.weighted(&RANKS);
+    // The side of a cube that fills the budget.
+    let side =
+        |budget: usize, axes: usize| (budget as f64).powf(1.0 / axes as f64).round() as usize;
+    let mut shape = Vec::with_capacity(rank);
+    if entropy.one_in(10) {
+        shape.resize(
+            rank,
+            length(
+                entropy,
+                side(budget, rank).min(budget),
+                side(MAX_ELEMENTS / 2, rank).min(MAX_ELEMENTS),
+            ),
+        );
+    }
+    let mut count = 1;
+    for axes_left in (1..=rank - shape.len()).rev() {
+        let room = budget / count;
+        let room = if entropy.one_in(3) {
+            room
+        } else {
+            room.min(2 * side(room, axes_left))
+        };
+        let next = length(entropy, room, MAX_ELEMENTS / count);
+        count *= next.max(1);
+        shape.push(next);
+    }
+    entropy.shuffle(&mut shape);
+    if rank > 0 && entropy.one_in(25) {
+        shape[entropy.below(rank)] = 0;
+    }
+    shape
+}
+
+/// A length that is usually in `1..=room`, and never above `max`.
+pub fn length(entropy: &mut Entropy<'_>, room: usize, max: usize) -> usize {
+    let room = room.max(1);
+    entropy.size(max, |entropy| match entropy.below(8) {
+        0 => 1,
+        1 | 2 => entropy.range(2..=5).min(room),
+        3..=5 => entropy.range(1..=room),
+        // Around a power of two: a vector, a warp, a block, a grid.
+        _ => {
+            let exponent =
+                (room.ilog2() as usize).saturating_sub(entropy.weighted(&[(3, 0), (2, 1), (1, 2)]));
+            ((1 << exponent) + entropy.below(3) - 1).clamp(1, room)
+        }
+    })
+}
+
+/// Another shape with as many elements, mostly one that merges or splits neighbouring axes.
+pub fn regroup(entropy: &mut Entropy<'_>, shape: &[usize]) -> Vec<usize> {
+    let mut shape = shape.to_vec();
+    for _ in 0..entropy.range(1..=3) {
+        let axis = entropy.below(shape.len() + 1);
+        let has_room = shape.len() < MAX_RANK;
+        match (entropy.below(8), shape.get(axis).copied()) {
+            (0..=2, Some(length)) if axis > 0 || length == 1 => {
+                shape.remove(axis);
+                if axis > 0 {
+                    shape[axis - 1] *= length;
+                }
+            }
+            (0..=5, Some(length)) if has_room => {
+                let divisors = (2..length.min(40)).filter(|&factor| length.is_multiple_of(factor));
+                let factor = entropy
+                    .weighted_from(divisors.map(|factor| (1, factor)))
+                    .unwrap_or(1);
+                shape[axis] /= factor;
+                shape.insert(axis + entropy.below(2), factor);
+            }
+            (6, _) => entropy.shuffle(&mut shape),
+            (7, _) => shape = vec![shape.iter().product()],
+            _ if has_room => shape.insert(axis, 1),
+            _ => {}
+        }
+    }
+    // Beside an empty axis, the others can have any lengths at all.
+    if let Some(empty) = shape.iter().position(|&length| length == 0) {
+        for (_, length) in shape
+            .iter_mut()
+            .enumerate()
+            .filter(|&(axis, _)| axis != empty)
+        {
+            *length = if entropy.one_in(2) {
+                entropy.below(4)
+            } else {
+                *length
+            };
+        }
+    }
+    shape
+}
+
+/// A shape that broadcasts to `shape`.
+pub fn narrowed(entropy: &mut Entropy<'_>, shape: &[usize]) -> Vec<usize> {
+    let dropped = if entropy.one_in(3) {
+        entropy.range(0..=shape.len())
+    } else {
+        0
+    };
+    shape[dropped..]
+        .iter()
+        .map(|&length| if entropy.one_in(3) { 1 } else { length })
+        .collect()
+}
+
+/// A shape that `shape` broadcasts to.
+pub fn widened(entropy: &mut Entropy<'_>, shape: &[usize]) -> Vec<usize> {
+    let mut wide = vec![1; entropy.below(3)];
+    wide.extend(shape);
+    for length in wide.iter_mut().filter(|length| **length == 1) {
+        *length = entropy.weighted(&[(8, 1), (5, 2), (4, 3), (2, 5), (1, 0)]);
+    }
+    wide
+}
+
+/// `axis` as a request spells it: now and then from the end.
+pub fn spell_axis(entropy: &mut Entropy<'_>, axis: usize, rank: usize) -> i64 {
+    if entropy.one_in(12) {
+        axis as i64 - rank as i64
+    } else {
+        axis as i64
+    }
+}
+
+pub fn permutation(entropy: &mut Entropy<'_>, rank: usize) -> Vec<usize> {
+    let mut axes: Vec<_> = (0..rank).collect();
+    entropy.shuffle(&mut axes);
+    axes
+}
+
+/// One axis, some, or all.
+pub fn some_axes(entropy: &mut Entropy<'_>, rank: usize) -> Vec<i64> {
+    let mut axes = permutation(entropy, rank);
+    let any = entropy.range(0..=rank);
+    axes.truncate(entropy.weighted(&[(5, 1), (3, any), (1, rank)]));
+    if !entropy.one_in(4) {
+        axes.sort_unstable();
+    }
+    axes.into_iter()
+        .map(|axis| spell_axis(entropy, axis, rank))
+        .collect()
+}
+
+pub fn step(entropy: &mut Entropy<'_>) -> i64 {
+    entropy.weighted(&[(4, 1), (4, 2), (2, 3), (3, -1), (2, -2), (1, -3), (1, 7)])
+}
+
+/// Any slice of an axis: mostly within it, sometimes with bounds and steps far outside.
+pub fn slice(entropy: &mut Entropy<'_>, length: usize, with_step: bool) -> SliceAxis {
+    let step = if with_step { step(entropy) } else { 1 };
+    if length == 0 || entropy.one_in(8) {
+        let n = length as i64;
+        let mut bound = || {
+            let within = -(entropy.range(0..=length) as i64);
+            entropy.pick(&[
+                None,
+                Some(within),
+                Some(n),
+                Some(n + 1),
+                Some(-n - 1),
+                Some(i64::MAX),
+                Some(i64::MIN),
+            ])
+        };
+        let (start, stop) = (bound(), bound());
+        let far = with_step && entropy.one_in(4);
+        let step = if far {
+            entropy.pick(&[n + 1, -n - 1, 1 << 32, i64::MAX, -i64::MAX])
+        } else {
+            step
+        };
+        return SliceAxis { start, stop, step };
+    }
+    let len = entropy.range(1..=length.div_ceil(step.unsigned_abs() as usize));
+    let reach = Run {
+        first: 0,
+        len,
+        step,
+    }
+    .reach();
+    let lowest = entropy.below(length - reach);
+    Run {
+        first: if step < 0 { lowest + reach } else { lowest },
+        len,
+        step,
+    }
+    .to_slice(length)
+}

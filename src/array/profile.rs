@@ -1,0 +1,65 @@
+//! The features of a program: its operations, dtypes and kinds of layout.
+
+use stridefuzz_oracles::array::{Layout, Op, Program};
+use stridefuzz_oracles::scramble;
+
+use crate::entropy::hash;
+use crate::family::Profile;
+
+pub fn profile(program: &Program) -> Profile {
+    let layouts = program.layouts();
+    let mut profile = Profile {
+        weight: layouts
+            .iter()
+            .fold(0, |sum, layout| sum.saturating_add(layout.len())),
+        ..Profile::default()
+    };
+    for (position, step) in program.steps.iter().enumerate().take(layouts.len() + 1) {
+        let result = layouts.get(position);
+        let op =
+            hash(step.op.name().as_bytes()) ^ variant(&step.op) << 1 ^ u64::from(result.is_some());
+        let feature = |aspect: u64, value: u64| scramble(scramble(op ^ aspect << 8) ^ value);
+        let mut request = op;
+        for (slot, operand) in step.pick(&layouts).into_iter().enumerate() {
+            profile
+                .features
+                .push(feature(2 + slot as u64, kind_of(operand)));
+            request = scramble(request ^ kind_of(operand));
+        }
+        if let Some(result) = result {
+            profile.features.extend([
+                feature(0, result.dtype as u64),
+                feature(1, result.rank() as u64),
+            ]);
+        }
+        profile.requests.push((step.op.name(), request));
+    }
+    profile
+}
+
+/// The arguments that send an operation down another path.
+fn variant(op: &Op) -> u64 {
+    match op {
+        Op::Reshape(reshape) => reshape.order as u64 * 3 + reshape.copy as u64,
+        Op::Copy(copy) => copy.order as u64,
+        _ => 0,
+    }
+}
+
+/// A bit for each way in which a layout can differ from a plain one.
+fn kind_of(layout: &Layout) -> u64 {
+    if layout.is_empty() {
+        return 1;
+    }
+    let strides = || layout.long_axes().map(|(_, stride)| stride);
+    let traits = [
+        layout.offset != 0,
+        !layout.is_contiguous(),
+        strides().any(|stride| stride < 0),
+        strides().any(|stride| stride == 0),
+    ];
+    traits
+        .into_iter()
+        .fold(0, |bits, has| bits << 1 | u64::from(has))
+        << 1
+}

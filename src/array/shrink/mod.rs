@@ -1,0 +1,152 @@
+//! Simpler programs to try in place of a failing one.
+
+mod arguments;
+mod axes;
+mod links;
+mod values;
+
+use std::rc::Rc;
+
+use stridefuzz_oracles::array::Array;
+use stridefuzz_oracles::array::{Conventions, Fill, Input, Layout, NoResult, Op, Program, Step};
+
+use super::check::MAX_ELEMENTS;
+
+/// The program being shrunk, and what the oracle knows of it.
+struct Original {
+    program: Program,
+    layouts: Vec<Layout>,
+    /// The results of the steps that have one.
+    results: Vec<Array>,
+}
+
+/// One change. It is made only when its turn comes, since most turns never do.
+type Edit = Box<dyn FnOnce(&Original, &mut Program) -> Option<()>>;
+
+pub fn simpler(program: &Program) -> impl Iterator<Item = Program> + use<> {
+    let original = Rc::new(Original::new(program));
+    let mut edits = Vec::new();
+    step_edits(&original, &mut edits);
+    axes::edits(&original, &mut edits);
+    arguments::edits(&original, &mut edits);
+    values::edits(&original, &mut edits);
+    let limit = cost(program);
+    edits.into_iter().filter_map(move |edit| {
+        let mut program = original.program.clone();
+        edit(&original, &mut program)?;
+        drop_unused(&mut program);
+        if original.results.len() == original.program.steps.len() {
+            values::keep_ids_in_range(&mut program);
+        }
+        (can_be_written(&program) && cost(&program) < limit).then_some(program)
+    })
+}
+
+impl Original {
+    fn new(program: &Program) -> Self {
+        let layouts = program.layouts();
+        let mut results = Vec::new();
+        for (step, layout) in program.steps.iter().zip(&layouts) {
+            let answer = (layout.len() <= MAX_ELEMENTS).then(|| {
+                step.op
+                    .evaluate(&step.pick(&results), &Conventions::default())
+            });
+            let Some(Ok((layout, expected))) = answer else {
+                break;
+            };
+            let bits = expected.into_nominal(layout.dtype);
+            results.push(Array::new(layout, bits));
+        }
+        Self {
+            program: program.clone(),
+            layouts,
+            results,
+        }
+    }
+}
+
+/// Ends the program early, makes a result an input, or goes around a step.
+fn step_edits(original: &Original, edits: &mut Vec<Edit>) {
+    let steps = &original.program.steps;
+    for last in 0..steps.len() {
+        edits.push(Box::new(move |_, program| {
+            program.steps.truncate(last + 1);
+            Some(())
+        }));
+    }
+    for (position, step) in steps.iter().enumerate().rev().skip(1) {
+        edits.push(Box::new(move |original, program| {
+            let result = original.results.get(position)?;
+            let Layout {
+                dtype, ref shape, ..
+            } = result.layout;
+            let input = Input {
+                dtype,
+                shape: shape.clone(),
+                fill: Fill::Values(result.bits().to_vec()),
+            };
+            program.steps[position] = Step {
+                op: input.into(),
+                operands: Vec::new(),
+            };
+            Some(())
+        }));
+        for &operand in &step.operands {
+            edits.push(Box::new(move |_, program| {
+                let uses = program.steps.iter_mut().flat_map(|step| &mut step.operands);
+                uses.filter(|used| **used == position)
+                    .for_each(|used| *used = operand);
+                Some(())
+            }));
+        }
+    }
+}
+
+/// Keeps the last step and those that it depends on.
+fn drop_unused(program: &mut Program) {
+    for position in (0..program.steps.len() - 1).rev() {
+        if !program.is_used(position) {
+            program.steps.remove(position);
+            let uses = program.steps.iter_mut().flat_map(|step| &mut step.operands);
+            uses.filter(|used| **used > position)
+                .for_each(|used| *used -= 1);
+        }
+    }
+}
+
+/// Only a case's last step may be invalid, and none may be undefined.
+fn can_be_written(program: &Program) -> bool {
+    let layouts = program.layouts();
+    match &program.steps[layouts.len()..] {
+        [] => true,
+        [last] => matches!(
+            last.op.layout(&last.pick(&layouts)),
+            Err(NoResult::Invalid(_))
+        ),
+        _ => false,
+    }
+}
+
+/// Every accepted edit lowers this, so shrinking ends.
+fn cost(program: &Program) -> [u128; 6] {
+    let layouts = program.layouts();
+    let total =
+        |measure: fn(&Layout) -> usize| layouts.iter().map(|layout| measure(layout) as u128).sum();
+    let inputs = program.steps.iter().filter_map(|step| match &step.op {
+        Op::Input(input) => Some(input),
+        _ => None,
+    });
+    [
+        (program.steps.len() + program.steps.len() - inputs.clone().count()) as u128,
+        // An invalid request has no result to count, which must not make it the cheaper one.
+        u128::from(layouts.len() < program.steps.len()),
+        total(Layout::len),
+        total(|layout| layout.rank() + layout.shape.iter().sum::<usize>()),
+        program
+            .steps
+            .iter()
+            .map(|step| arguments::cost(&step.op))
+            .sum(),
+        inputs.map(values::cost).sum(),
+    ]
+}

@@ -1,0 +1,101 @@
+//! Plainer contents for inputs.
+
+use stridefuzz_oracles::Number;
+use stridefuzz_oracles::array::ops::{Gather, Take};
+use stridefuzz_oracles::array::{Data, Fill, Input, Op, Program, axis_index};
+
+use super::{Edit, Original};
+
+/// Up to this many elements read better spelt out than as a formula.
+const SPELT_OUT: usize = 16;
+
+pub(super) fn edits(original: &Original, edits: &mut Vec<Edit>) {
+    for (position, step) in original.program.steps.iter().enumerate() {
+        let Op::Input(input) = &step.op else { continue };
+        let mut fills = Vec::new();
+        if original.layouts[position].len() > SPELT_OUT {
+            let formula = |data| Fill::Formula { data, seed: 0 };
+            fills.extend([Data::Exact, Data::Real, Data::Special].map(formula));
+            fills.push(Fill::Range {
+                low: 0,
+                high: if input.dtype.is_integer() { 127 } else { 2 },
+                seed: 0,
+            });
+        } else {
+            let bits = input.bits();
+            fills.push(Fill::Values(
+                (0..bits.len()).map(|i| plain_values(input, i)[0]).collect(),
+            ));
+            fills.push(Fill::Values(bits.clone()));
+            for i in 0..bits.len() {
+                fills
+                    .extend(plain_values(input, i).map(|value| {
+                        Fill::Values([&bits[..i], &[value], &bits[i + 1..]].concat())
+                    }));
+            }
+        }
+        for fill in fills {
+            let op = Input {
+                dtype: input.dtype,
+                shape: input.shape.clone(),
+                fill,
+            }
+            .into();
+            edits.push(Box::new(move |_, program| {
+                program.steps[position].op = op;
+                Some(())
+            }));
+        }
+    }
+}
+
+/// The best values for an element, best first. Counting from 1 lets a reader trace each one.
+fn plain_values(input: &Input, position: usize) -> [u64; 3] {
+    [position as i128 + 1, 0, 1].map(|n| input.dtype.encode(Number::Int(n)))
+}
+
+pub(super) fn cost(input: &Input) -> u128 {
+    let formula = 4 * SPELT_OUT as u128;
+    match &input.fill {
+        Fill::Values(bits) if bits.len() <= SPELT_OUT => {
+            let rank = |(i, bits)| {
+                plain_values(input, i)
+                    .iter()
+                    .position(|plain| plain == bits)
+                    .unwrap_or(3) as u128
+            };
+            bits.iter().enumerate().map(rank).sum()
+        }
+        Fill::Values(bits) => 2 * formula + bits.len() as u128,
+        Fill::Formula { data, seed } => formula + 2 * *data as u128 + u128::from(*seed != 0),
+        Fill::Range { seed, .. } => formula + u128::from(*seed != 0),
+    }
+}
+
+/// After an indexed axis has shrunk, brings the indices back within it.
+pub(super) fn keep_ids_in_range(program: &mut Program) {
+    let layouts = program.layouts();
+    for position in 0..layouts.len() {
+        let step = &program.steps[position];
+        let (Op::Take(Take { axis }) | Op::Gather(Gather { axis })) = step.op else {
+            continue;
+        };
+        let x = &layouts[step.operands[0]];
+        let length = axis_index(axis, x.rank()).map_or(1, |axis| x.shape[axis].max(1));
+        let mut root = step.operands[1];
+        while let Some(&source) = program.steps[root].operands.first() {
+            root = source;
+        }
+        if let Op::Input(input) = &mut program.steps[root].op
+            && input.dtype.is_integer()
+        {
+            match &mut input.fill {
+                Fill::Values(ids) => ids.iter_mut().for_each(|id| *id %= length as u64),
+                Fill::Range { low, high, .. } => {
+                    (*low, *high) = (0, (*high).clamp(1, length as i128))
+                }
+                Fill::Formula { .. } => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! The built-in engine as an array subject.
+
+use stridefuzz_engine as engine;
+
+use crate::array::ops::{Binary, Compare, CopyMode, Reduction, SliceAxis, Unary};
+use crate::array::{Conventions, FloatToInt, Host, Layout, Op, Order, Placement, Subject};
+use crate::{DType, SubjectError, Unsupported};
+
+pub struct Arrays {
+    device: engine::Device,
+}
+
+impl Arrays {
+    /// Opens the first device of whichever driver the process has.
+    pub fn open() -> Result<Self, SubjectError> {
+        Ok(Self {
+            device: engine::Device::open(0)?,
+        })
+    }
+}
+
+impl Subject for Arrays {
+    type Tensor = engine::Array;
+
+    fn supports(&self, op: &Op, operands: &[&Layout]) -> bool {
+        let rank = match op {
+            Op::Input(input) => input.shape.len(),
+            Op::Reshape(reshape) => reshape.shape.len(),
+            Op::Broadcast(broadcast) => broadcast.shape.len(),
+            Op::Expand(_) => operands[0].rank() + 1,
+            Op::Take(_) => (operands[0].rank() + operands[1].rank()).saturating_sub(1),
+            _ => return true,
+        };
+        rank <= engine::MAX_RANK
+    }
+
+    fn upload(&mut self, host: &Host) -> Result<engine::Array, SubjectError> {
+        Ok(self
+            .device
+            .upload_bytes(&host.bytes, dtype(host.dtype), &host.shape)?)
+    }
+
+    fn apply(&mut self, op: &Op, x: &[&engine::Array]) -> Result<engine::Array, SubjectError> {
+        Ok(match op {
+            Op::Input(_) => return Err(Unsupported("an input is uploaded".into()).into()),
+            Op::Reshape(op) => x[0].reshape(&signed(&op.shape), order(op.order), copying(op.copy)),
+            Op::Copy(op) => x[0].copy(order(op.order)),
+            Op::Permute(op) => x[0].permute(&signed(&op.axes)),
+            Op::Slice(op) => x[0].slice(&op.axes.iter().map(slice).collect::<Vec<_>>()),
+            Op::Flip(op) => x[0].flip(&signed(&op.axes)),
+            Op::Broadcast(op) => x[0].broadcast_to(&op.shape),
+            Op::Squeeze(op) => x[0].squeeze(op.axis as isize),
+            Op::Expand(op) => x[0].expand_dims(op.axis as isize),
+            Op::Unary(op) => x[0].unary(unary(*op)),
+            Op::Binary(op) => x[0].binary(binary(*op), x[1]),
+            Op::Compare(op) => x[0].compare(comparison(*op), x[1]),
+            Op::Where(_) => x[0].select(x[1], x[2]),
+            Op::Cast(op) => x[0].astype(dtype(op.dtype)),
+            Op::Reduce(op) => x[0].reduce(reduction(op.kind), &signed(&op.axes), op.keep_dims),
+            Op::Take(op) => x[0].take(x[1], op.axis as isize),
+            Op::Gather(op) => x[0].gather(x[1], op.axis as isize),
+        }?)
+    }
+
+    fn download(&mut self, array: &engine::Array) -> Result<Host, SubjectError> {
+        Ok(Host {
+            dtype: dtype_of(array),
+            shape: array.shape().to_vec(),
+            bytes: array.to_bytes()?,
+        })
+    }
+
+    fn placement(&self, array: &engine::Array) -> Option<Placement> {
+        let layout = Layout {
+            dtype: dtype_of(array),
+            shape: array.shape().to_vec(),
+            strides: array
+                .strides()
+                .iter()
+                .map(|&stride| stride as i64)
+                .collect(),
+            offset: array.offset() as i64,
+        };
+        Some(Placement {
+            buffer: array.storage_id(),
+            layout,
+        })
+    }
+
+    fn conventions(&self) -> Conventions {
+        Conventions {
+            float_to_int: FloatToInt::Saturate,
+            ..Conventions::default()
+        }
+    }
+}
+
+/// Defines a function from one of the oracle's enums to the engine's with the same variants.
+macro_rules! translate {
+    ($name:ident: $from:ident => $to:ident { $($variant:ident)* }) => {
+        fn $name(value: $from) -> engine::$to {
+            match value {
+                $($from::$variant => engine::$to::$variant),*
+            }
+        }
+    };
+}
+
+translate!(dtype: DType => DType { Bool I8 I16 I32 I64 U8 U16 U32 U64 F16 BF16 F32 F64 });
+translate!(order: Order => Order { C F A });
+translate!(copying: CopyMode => Copying { IfNeeded Never Always });
+translate!(unary: Unary => Unary { Negative Abs Square Sign Floor Ceil Sqrt Reciprocal Exp Log Tanh });
+translate!(binary: Binary => Binary { Add Subtract Multiply Divide Maximum Minimum });
+translate!(comparison: Compare => Comparison { Equal NotEqual Less LessEqual Greater GreaterEqual });
+translate!(reduction: Reduction => Reduction { Sum Mean Min Max ArgMax });
+
+fn dtype_of(array: &engine::Array) -> DType {
+    let same = DType::ALL
+        .iter()
+        .find(|&&ours| dtype(ours) == array.dtype());
+    *same.expect("the oracle has every dtype of the engine")
+}
+
+fn signed(numbers: &[i64]) -> Vec<isize> {
+    numbers.iter().map(|&number| number as isize).collect()
+}
+
+fn slice(axis: &SliceAxis) -> engine::Slice {
+    engine::Slice {
+        start: axis.start.map(|start| start as isize),
+        stop: axis.stop.map(|stop| stop as isize),
+        step: axis.step as isize,
+    }
+}

@@ -1,0 +1,51 @@
+//! Shrinking a finding out of process, where each candidate may crash or hang.
+
+use anyhow::Result;
+
+use super::Sandbox;
+use crate::shrink::{Failing, minimize};
+use crate::{Kind, Verdict};
+
+/// Each lost worker costs a start-up, and each hang its wait as well.
+const MAX_CRASHES: usize = 150;
+const MAX_HANGS: usize = 30;
+
+/// While a hang shrinks, candidates get this part of the usual patience.
+pub const IMPATIENCE: u32 = 50;
+
+/// The smallest case found with the same cause, or `None` if it does not happen again.
+pub fn investigate(
+    sandbox: &mut Sandbox,
+    failing: &Failing,
+    interrupted: impl Fn() -> bool,
+) -> Result<Option<Failing>> {
+    let cause = failing.finding.cause();
+    let reproduces = |verdict: Verdict| {
+        verdict
+            .finding()
+            .is_some_and(|finding| finding.cause() == cause)
+    };
+    let stalls = failing.finding.kind == Kind::Hang && failing.finding.kernel.is_none();
+    let (patience, losses) = (sandbox.patience, sandbox.losses);
+    if stalls {
+        sandbox.patience /= IMPATIENCE;
+    }
+    let mut outcome = sandbox.check(&failing.case).map(reproduces);
+    let smallest = minimize(failing.clone(), |case| {
+        let spent = sandbox.losses - losses > if stalls { MAX_HANGS } else { MAX_CRASHES };
+        if spent || interrupted() || !matches!(outcome, Ok(true)) {
+            return None;
+        }
+        sandbox
+            .check(case)
+            .map_err(|error| outcome = Err(error))
+            .ok()
+    });
+    sandbox.patience = patience;
+    if !outcome? {
+        return Ok(None);
+    }
+    // A candidate that was merely slow must not pass for the hang.
+    let confirmed = !stalls || reproduces(sandbox.check(&smallest.case)?);
+    Ok(Some(if confirmed { smallest } else { failing.clone() }))
+}

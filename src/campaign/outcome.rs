@@ -1,0 +1,169 @@
+//! What a run of `fuzz` or `replay` came to.
+
+use std::collections::BTreeSet;
+use std::ops::AddAssign;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::time::TimeValLike;
+use stridefuzz_oracles::Case;
+
+use crate::shrink::Failing;
+use crate::{Device, Finding, Verdict};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tally {
+    /// Cases with a verdict: agreement or a finding.
+    pub compared: u64,
+    pub refused: u64,
+    pub huge: u64,
+    pub unsupported: u64,
+    pub inconclusive: u64,
+    /// Not run, for being like a recorded crash. These are not cases.
+    pub avoided: u64,
+}
+
+impl Tally {
+    pub const FIELDS: usize = 6;
+
+    pub fn fields(&mut self) -> [&mut u64; Self::FIELDS] {
+        let Self {
+            compared,
+            refused,
+            huge,
+            unsupported,
+            inconclusive,
+            avoided,
+        } = self;
+        [compared, refused, huge, unsupported, inconclusive, avoided]
+    }
+
+    pub fn cases(&self) -> u64 {
+        self.compared + self.unsupported + self.inconclusive
+    }
+
+    pub fn count(&mut self, verdict: &Verdict) {
+        match verdict {
+            Verdict::Agree(agreement) => {
+                self.compared += 1;
+                self.refused += u64::from(agreement.refused);
+                self.huge += u64::from(agreement.huge);
+            }
+            Verdict::Finding(_) => self.compared += 1,
+            Verdict::Unsupported(_) | Verdict::Unmodelled(_) => self.unsupported += 1,
+            Verdict::Inconclusive(_) => self.inconclusive += 1,
+        }
+    }
+}
+
+impl AddAssign for Tally {
+    fn add_assign(&mut self, mut other: Self) {
+        self.fields()
+            .into_iter()
+            .zip(other.fields())
+            .for_each(|(sum, more)| *sum += *more);
+    }
+}
+
+/// A finding, and where its case is kept.
+#[derive(Clone, Debug)]
+pub struct Recorded {
+    pub finding: Finding,
+    pub case: Case,
+    pub path: PathBuf,
+    pub shrunk: bool,
+    pub flaky: bool,
+    /// Whether the user has listed it as already reported, so that it does not fail the run.
+    pub known: bool,
+    pub first_seen_seconds: f64,
+    pub checked: &'static str,
+    pub reproduce: String,
+}
+
+/// How this run was started, which is how its findings are reproduced.
+#[derive(Clone, Debug)]
+pub struct Reproducer {
+    pub command: String,
+    pub device: Device,
+    pub started: Instant,
+}
+
+impl Reproducer {
+    pub fn record(&self, Failing { case, finding }: Failing, path: &Path) -> Recorded {
+        let (option, checked) = match self.device {
+            Device::Virtual => ("", "on the virtual GPU"),
+            Device::Cuda => (" --device cuda", "on a card"),
+        };
+        let argument = path.to_string_lossy();
+        let separator = if argument.starts_with('-') { " --" } else { "" };
+        Recorded {
+            finding,
+            case,
+            path: path.into(),
+            shrunk: false,
+            flaky: false,
+            known: false,
+            first_seen_seconds: self.started.elapsed().as_secs_f64(),
+            checked,
+            reproduce: format!(
+                "{} replay{option}{separator} {}",
+                self.command,
+                shell_words::quote(&argument)
+            ),
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub tally: Tally,
+    pub findings: Vec<Recorded>,
+    /// Why some cases got no verdict.
+    pub notes: BTreeSet<String>,
+    /// What was asked for and could not be checked. Any of these keeps the run from being green.
+    pub unchecked: BTreeSet<String>,
+    pub cpu_seconds: f64,
+}
+
+/// Enough to show the reasons, and few enough that reasons with sizes in them do not flood.
+const MAX_NOTES: usize = 12;
+
+impl Outcome {
+    /// Keeps the reason for a verdict that is neither agreement nor a finding.
+    pub fn note(&mut self, verdict: &Verdict) {
+        let (list, note) = match verdict {
+            Verdict::Unmodelled(what) => (
+                &mut self.unchecked,
+                format!("not checked: the virtual GPU lacks {what}"),
+            ),
+            Verdict::Unsupported(what) => (
+                &mut self.notes,
+                format!("unsupported by the subject: {what}"),
+            ),
+            Verdict::Inconclusive(why) => (&mut self.notes, format!("inconclusive: {why}")),
+            Verdict::Agree(_) | Verdict::Finding(_) => return,
+        };
+        if list.len() < MAX_NOTES {
+            list.insert(note);
+        }
+    }
+
+    /// Call once every worker has ended, so that their time is counted.
+    pub fn stop_the_clock(&mut self) {
+        let usages = [UsageWho::RUSAGE_SELF, UsageWho::RUSAGE_CHILDREN]
+            .into_iter()
+            .flat_map(getrusage);
+        self.cpu_seconds = usages
+            .map(|usage| (usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6)
+            .sum();
+    }
+
+    pub fn exit_status(&self) -> u8 {
+        match self.findings.iter().any(|recorded| !recorded.known) {
+            true => 1,
+            false if self.tally.compared == 0 || !self.unchecked.is_empty() => 3,
+            false => 0,
+        }
+    }
+}

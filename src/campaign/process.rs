@@ -1,0 +1,217 @@
+//! One worker process, as the supervisor sees it.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{BufRead, BufReader, ErrorKind, Read};
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use nix::sys::memfd::{MFdFlags, memfd_create};
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+
+use super::protocol::{self, Reply, Request, WORKER_VARIABLE};
+use super::slot::Slot;
+use crate::{Finding, Kind};
+
+/// How often a silent worker is looked at.
+const POLL: Duration = Duration::from_millis(50);
+
+/// How much of the end of a worker's output is kept for a crash report.
+const TAIL_BYTES: usize = 16 << 10;
+
+/// A worker that uses no processor is given this many times as long by the clock.
+const WAITING_FACTOR: u32 = 12;
+
+/// A subject may compile kernels or start servers as it opens.
+const START_PATIENCE: Duration = Duration::from_secs(300);
+
+pub enum Event {
+    Reply(Reply),
+    /// The worker is gone.
+    Died(Box<Finding>),
+    /// Nothing has come yet.
+    Silence,
+}
+
+pub struct Process {
+    child: Child,
+    channel: BufReader<UnixStream>,
+    partial: Vec<u8>,
+    output: Arc<Mutex<VecDeque<u8>>>,
+    output_reader: JoinHandle<()>,
+    /// The last beat seen, with the time and the worker's processor time when it was.
+    progress: (u64, Instant, Duration),
+    reaped: bool,
+    pub slot: Slot,
+    pub targets: Vec<String>,
+}
+
+impl Process {
+    /// Starts this program again as a worker, and waits until its subject is open.
+    pub fn start() -> Result<Self> {
+        let mut process = Self::spawn().context("cannot start a worker")?;
+        loop {
+            match process.next_event()? {
+                Event::Reply(Reply::Ready { targets }) => process.targets = targets,
+                Event::Reply(Reply::Broken(why)) => bail!(why),
+                Event::Died(finding) => bail!(
+                    "the subject died as it started: {}\n{}",
+                    finding.title,
+                    finding.details.join("\n")
+                ),
+                _ if process.is_stuck(START_PATIENCE) => bail!("the subject hangs as it starts"),
+                _ => continue,
+            }
+            return Ok(process);
+        }
+    }
+
+    fn spawn() -> Result<Self> {
+        let memory = File::from(memfd_create("stridefuzz-slot", MFdFlags::empty())?);
+        let slot = Slot::map(&memory)?;
+        let (channel, theirs) = UnixStream::pair()?;
+        channel.set_read_timeout(Some(POLL))?;
+        let (mut reader, writer) = std::io::pipe()?;
+        // By way of /proc, so that rebuilding the program does not end a campaign.
+        let child = Command::new("/proc/self/exe")
+            .arg0(std::env::args_os().next().unwrap_or_default())
+            .args(std::env::args_os().skip(1))
+            .env(WORKER_VARIABLE, memory.as_raw_fd().to_string())
+            .stdin(OwnedFd::from(theirs))
+            .stdout(writer.try_clone()?)
+            .stderr(writer)
+            .process_group(0)
+            .spawn()?;
+        let output = Arc::new(Mutex::new(VecDeque::new()));
+        let tail = output.clone();
+        let output_reader = std::thread::spawn(move || {
+            let mut buffer = [0; 4096];
+            while let Ok(count @ 1..) = reader.read(&mut buffer) {
+                let mut tail = tail.lock().expect("no holder panics");
+                tail.extend(&buffer[..count]);
+                let excess = tail.len().saturating_sub(TAIL_BYTES);
+                tail.drain(..excess);
+            }
+        });
+        let (channel, progress) = (BufReader::new(channel), (0, Instant::now(), Duration::ZERO));
+        Ok(Self {
+            child,
+            channel,
+            partial: Vec::new(),
+            output,
+            output_reader,
+            progress,
+            reaped: false,
+            slot,
+            targets: Vec::new(),
+        })
+    }
+
+    /// A worker that has died shows as such in the next event.
+    pub fn send(&mut self, request: &Request) {
+        self.progress = (
+            self.slot.beat.load(Relaxed),
+            Instant::now(),
+            self.processor_time(),
+        );
+        let _ = protocol::send(self.channel.get_ref(), request);
+    }
+
+    pub fn next_event(&mut self) -> Result<Event> {
+        match self.channel.read_until(b'\n', &mut self.partial) {
+            Ok(_) if self.partial.ends_with(b"\n") => {
+                let reply = serde_json::from_slice(&std::mem::take(&mut self.partial));
+                Ok(Event::Reply(reply.context("a worker's reply is garbled")?))
+            }
+            Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(Event::Silence),
+            _ => self
+                .post_mortem()
+                .map(|finding| Event::Died(finding.into())),
+        }
+    }
+
+    /// Whether one case has now had more than `patience` of processor time. A busy machine does not
+    /// count against it.
+    pub fn is_stuck(&mut self, patience: Duration) -> bool {
+        let (beat, used) = (self.slot.beat.load(Relaxed), self.processor_time());
+        if beat != self.progress.0 {
+            self.progress = (beat, Instant::now(), used);
+        }
+        used.saturating_sub(self.progress.2) > patience
+            || self.progress.1.elapsed() > patience * WAITING_FACTOR
+    }
+
+    /// The finding for a worker that is stuck.
+    pub fn hang(&self) -> Finding {
+        self.lost(Kind::Hang, "never returns")
+    }
+
+    fn lost(&self, kind: Kind, how: &str) -> Finding {
+        let op = Some(String::from_utf8_lossy(&self.slot.activity.get()).into_owned())
+            .filter(|op| !op.is_empty());
+        let title = format!("{} {how}", op.as_deref().unwrap_or("the subject"));
+        Finding {
+            op,
+            ..Finding::new(kind, title)
+        }
+    }
+
+    fn post_mortem(&mut self) -> Result<Finding> {
+        let status = self.reap()?;
+        let how = match status.signal().map(Signal::try_from) {
+            Some(Ok(signal)) => format!("dies of {signal}"),
+            _ => format!("ends the process ({status})"),
+        };
+        // Its last words are in the pipe, which a stray grandchild could hold open for ever.
+        let deadline = Instant::now() + POLL;
+        while !self.output_reader.is_finished() && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_micros(200));
+        }
+        let output = Vec::from(self.output.lock().expect("no holder panics").clone());
+        let output = String::from_utf8_lossy(&output);
+        let lines: Vec<_> = output
+            .lines()
+            .filter(|line| !line.trim().is_empty())
+            .collect();
+        let details = lines[lines.len().saturating_sub(6)..]
+            .iter()
+            .map(|&line| line.into())
+            .collect();
+        Ok(Finding {
+            details,
+            ..self.lost(Kind::Crash, &how).told_apart_by(&how)
+        })
+    }
+
+    fn pid(&self) -> Pid {
+        Pid::from_raw(self.child.id() as i32)
+    }
+
+    fn processor_time(&self) -> Duration {
+        nix::time::clock_getcpuclockid(self.pid())
+            .and_then(nix::time::clock_gettime)
+            .map_or(Duration::ZERO, Duration::from)
+    }
+
+    /// Ends the worker and whatever it started. Once it is reaped its number may be another's.
+    fn reap(&mut self) -> std::io::Result<std::process::ExitStatus> {
+        if !std::mem::replace(&mut self.reaped, true) {
+            let _ = killpg(self.pid(), Signal::SIGKILL);
+        }
+        self.child.wait()
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.reap();
+    }
+}

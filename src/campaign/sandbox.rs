@@ -1,0 +1,86 @@
+//! Checking single cases in a worker, which is replaced whenever it is lost.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use stridefuzz_oracles::Case;
+
+use super::process::{Event, Process};
+use super::protocol::{Reply, Request};
+use crate::{Device, Verdict};
+
+pub struct Sandbox {
+    process: Option<Process>,
+    /// The processor time after which a case counts as a hang.
+    pub patience: Duration,
+    /// How many workers have been lost.
+    pub losses: usize,
+}
+
+/// Over a hundred times what the largest generated case takes. A card's driver spins while it
+/// waits, and compiles PTX when a kernel is first used.
+pub fn patience(device: Device) -> Duration {
+    Duration::from_secs(if device == Device::Virtual { 5 } else { 120 })
+}
+
+impl Sandbox {
+    pub fn new(device: Device) -> Self {
+        Self {
+            process: None,
+            patience: patience(device),
+            losses: 0,
+        }
+    }
+
+    pub fn targets(&mut self) -> Result<Vec<String>> {
+        Ok(self.process()?.targets.clone())
+    }
+
+    /// The case that a fuzzer's input stands for.
+    pub fn generate(&mut self, target: &str, input: &[u8]) -> Result<Option<Case>> {
+        match self.ask(&Request::Generate {
+            target: target.into(),
+            input: input.into(),
+        })? {
+            Reply::Case(text) => Ok(text.map(|text| text.parse()).transpose()?),
+            _ => bail!("the worker was lost while it generated a case for {target}"),
+        }
+    }
+
+    pub fn check(&mut self, case: &Case) -> Result<Verdict> {
+        let Reply::Checked { verdict, survives } = self.ask(&Request::Check {
+            case: case.to_string(),
+        })?
+        else {
+            bail!("a worker answered out of turn");
+        };
+        if !survives {
+            self.process = None;
+            self.losses += 1;
+        }
+        Ok(verdict)
+    }
+
+    fn process(&mut self) -> Result<&mut Process> {
+        let process = self.process.take().map_or_else(Process::start, Ok)?;
+        Ok(self.process.insert(process))
+    }
+
+    fn ask(&mut self, request: &Request) -> Result<Reply> {
+        let patience = self.patience;
+        let process = self.process()?;
+        process.send(request);
+        loop {
+            let finding = match process.next_event()? {
+                Event::Reply(reply) => return Ok(reply),
+                Event::Died(finding) => *finding,
+                Event::Silence if process.is_stuck(patience) => process.hang(),
+                Event::Silence => continue,
+            };
+            return Ok(Reply::Checked {
+                verdict: finding.into(),
+                survives: false,
+            });
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! The worker's side: it opens the subject and does what the supervisor asks.
+
+use std::collections::HashSet;
+use std::ffi::CString;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::os::fd::AsFd;
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::net::UnixStream;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use anyhow::Result;
+use nix::sys::signal::Signal;
+
+use super::Tally;
+use super::protocol::{Job, Reply, Request, WORKER_VARIABLE, send};
+use super::slot::{self, Shared, Slot};
+use crate::entropy::{MAX_INPUT, hash};
+use crate::libfuzzer::{Session, exit_now, run_driver};
+use crate::{Harness, SubjectError, Verdict, panics};
+
+/// More reasons than a report shows, for cases without a verdict.
+const MAX_REASONS: usize = 64;
+
+pub fn is_worker() -> bool {
+    std::env::var_os(WORKER_VARIABLE).is_some()
+}
+
+pub fn serve(open: impl FnOnce() -> Result<Harness, SubjectError>) -> Result<()> {
+    nix::sys::prctl::set_pdeathsig(Signal::SIGKILL)?;
+    // The channel comes as standard input, which the subject and its children must not read.
+    let channel = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
+    nix::unistd::dup2_stdin(File::open("/dev/null")?)?;
+    let memory = format!("/proc/self/fd/{}", std::env::var(WORKER_VARIABLE)?);
+    let slot = Slot::map(&File::options().read(true).write(true).open(memory)?)?;
+    let slot = slot::OWN.get_or_init(|| slot);
+
+    let mut harness = match panics::catch(open).unwrap_or_else(|panic| Err(panic.message.into())) {
+        Ok(harness) => harness,
+        Err(error) => return Ok(send(&channel, &Reply::Broken(error.to_string()))?),
+    };
+    send(
+        &channel,
+        &Reply::Ready {
+            targets: harness.targets(),
+        },
+    )?;
+    for line in BufReader::new(channel.try_clone()?).lines() {
+        slot::note_activity("");
+        let reply = match serde_json::from_str(&line?)? {
+            Request::Generate { target, input } => Reply::Case(
+                harness
+                    .generate(&target, &input)
+                    .map(|case| case.to_string()),
+            ),
+            Request::Check { case } => {
+                let verdict = harness.check(&case.parse()?);
+                Reply::Checked {
+                    survives: harness.survives(&verdict),
+                    verdict,
+                }
+            }
+            Request::Fuzz(job) => fuzz(harness, job, channel, slot),
+        };
+        send(&channel, &reply)?;
+    }
+    Ok(())
+}
+
+fn fuzz(harness: Harness, mut job: Job, channel: UnixStream, slot: &'static Shared) -> ! {
+    Session {
+        harness,
+        target: job.target.clone(),
+    }
+    .start();
+    let flags = flags(&job);
+    let (started, mut tally, mut reasons) = (Instant::now(), Tally::default(), HashSet::new());
+    let tell = move |reply: Reply| {
+        let is_last = !matches!(reply, Reply::Notable { .. });
+        if send(&channel, &reply).is_err() || is_last {
+            exit_now(0);
+        }
+    };
+    run_driver(flags, move |input| {
+        slot.beat.fetch_add(1, Relaxed);
+        slot.input.set(input);
+        let survives = Session::with(|session| {
+            let Some((case, profile)) = session.generate(input) else {
+                return true;
+            };
+            let rarity = profile
+                .requests
+                .iter()
+                .filter_map(|(_, request)| job.rarity.get(request))
+                .max();
+            if rarity.is_some_and(|&rarity| hash(input).trailing_zeros() < rarity) {
+                tally.avoided += 1;
+                return true;
+            }
+            slot.in_case.store(true, Relaxed);
+            let verdict = session.harness.check(&case);
+            let is_news = match &verdict {
+                Verdict::Agree(_) => false,
+                Verdict::Finding(finding) => job.recorded.insert(finding.cause()),
+                Verdict::Unmodelled(why) => reasons.insert(why.clone()),
+                Verdict::Unsupported(why) | Verdict::Inconclusive(why) => {
+                    reasons.len() < MAX_REASONS && reasons.insert(why.clone())
+                }
+            };
+            if is_news {
+                tell(Reply::Notable {
+                    case: case.to_string(),
+                    verdict: verdict.clone(),
+                });
+            }
+            let survives = session.harness.survives(&verdict);
+            tally.count(&verdict);
+            slot.in_case.store(!survives, Relaxed);
+            survives
+        });
+        slot.publish(tally);
+        if tally.cases() >= job.cases || started.elapsed() >= job.time || slot.stop.load(Relaxed) {
+            tell(Reply::Done);
+        } else if !survives {
+            tell(Reply::Worn);
+        }
+    })
+}
+
+fn flags(job: &Job) -> Vec<CString> {
+    // The supervisor watches for signals, hangs and exits; libFuzzer only chooses inputs.
+    let signals = [
+        "segv", "bus", "abrt", "ill", "fpe", "int", "term", "xfsz", "usr1", "usr2",
+    ];
+    let fixed = [
+        "-timeout=0",
+        "-verbosity=0",
+        "-print_funcs=0",
+        "-reload=0",
+        "-detect_leaks=0",
+        "-exact_artifact_path=/dev/null",
+    ];
+    let mut flags = vec![
+        "stridefuzz".into(),
+        format!("-seed={}", job.seed.max(1)),
+        format!("-max_len={MAX_INPUT}"),
+        "-rss_limit_mb=4096".into(),
+    ];
+    flags.extend(fixed.map(String::from));
+    flags.extend(signals.map(|signal| format!("-handle_{signal}=0")));
+    let flags = flags
+        .into_iter()
+        .map(String::into_bytes)
+        .chain([job.corpus.clone().into_vec()]);
+    flags
+        .map(|flag| CString::new(flag).expect("arguments hold no NUL"))
+        .collect()
+}

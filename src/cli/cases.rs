@@ -1,0 +1,77 @@
+//! Finding and reading the cases that a command names.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+use stridefuzz_oracles::{Case, MAX_CASE_BYTES};
+use walkdir::WalkDir;
+
+use crate::campaign::Sandbox;
+use crate::source;
+
+#[derive(Args)]
+pub struct CaseOptions {
+    /// The target that raw libFuzzer inputs belong to [default: their folder's name]
+    #[arg(long)]
+    target: Option<String>,
+}
+
+/// `path` itself, or the cases under it: `.case` files, and libFuzzer's, which have no extension.
+pub fn files_under(path: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    let entries = WalkDir::new(path)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter();
+    for entry in entries.filter_entry(|entry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    }) {
+        let entry =
+            entry.map_err(|error| anyhow::anyhow!("cannot read {}: {error}", path.display()))?;
+        let is_case = entry.depth() == 0
+            || entry
+                .path()
+                .extension()
+                .is_none_or(|extension| extension.eq_ignore_ascii_case("case"));
+        if is_case && !entry.file_type().is_dir() {
+            files.push(entry.into_path());
+        }
+    }
+    Ok(files)
+}
+
+impl CaseOptions {
+    /// The case in a file. `None` for a raw input that stands for no case of this subject.
+    pub fn load(&self, path: &Path, sandbox: &mut Sandbox) -> Result<Option<Case>> {
+        // Enough of a file that is too long for the parser to say so, even in UTF-16.
+        let mut bytes = Vec::new();
+        let read = File::open(path).and_then(|file| {
+            file.take(2 * MAX_CASE_BYTES as u64 + 4)
+                .read_to_end(&mut bytes)
+        });
+        read.with_context(|| format!("cannot read {}", path.display()))?;
+        let text = source::decode(&bytes);
+        if Case::has_header(&text) || (path.extension().is_some() && self.target.is_none()) {
+            return text
+                .parse()
+                .map(Some)
+                .with_context(|| path.display().to_string());
+        }
+        let folder = std::path::absolute(path)?
+            .parent()
+            .and_then(Path::file_name)
+            .map(|name| name.to_string_lossy().into_owned());
+        let targets = sandbox.targets()?;
+        match self.target.clone().or(folder) {
+            Some(target) if targets.contains(&target) => sandbox.generate(&target, &bytes),
+            _ => bail!(
+                "{} is not a case file; if it is libFuzzer's, give --target with one of {}",
+                path.display(),
+                targets.join(", ")
+            ),
+        }
+    }
+}

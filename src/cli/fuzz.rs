@@ -1,0 +1,91 @@
+//! `stridefuzz fuzz`
+
+use std::hash::{BuildHasher, RandomState};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use clap::{Args, value_parser};
+
+use super::{Reports, SubjectOptions};
+use crate::campaign::{Budget, Campaign, Sandbox, Store};
+
+#[derive(Args)]
+pub struct Fuzz {
+    /// Such as reshape, strides, elementwise, reduce, index or program
+    #[arg(value_name = "TARGET")]
+    targets: Vec<String>,
+    /// How long to fuzz, shared equally among the targets
+    #[arg(long, default_value = "30s", value_parser = humantime::parse_duration)]
+    time: Duration,
+    /// Stop after N cases instead, however long they take
+    #[arg(long, value_name = "N", conflicts_with = "time")]
+    cases: Option<u64>,
+    /// With --cases and one job, the same seed gives the same run [default: random]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// How many workers run at once
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=1024))]
+    jobs: u16,
+    /// Where findings and the fuzzer's corpus are kept; a later run goes on from it
+    #[arg(long, value_name = "DIR", default_value = "stridefuzz-out")]
+    out: PathBuf,
+    #[command(flatten)]
+    pub(super) subject: SubjectOptions,
+    #[command(flatten)]
+    reports: Reports,
+}
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+impl Fuzz {
+    pub fn run(&self) -> Result<u8> {
+        let reproducer = self.subject.reproducer();
+        let targets = self.chosen(Sandbox::new(self.subject.device).targets()?)?;
+        self.reports.prepare()?;
+        let store = Store::open(&self.out)?;
+        // The first interrupt ends the run with its report; a second does not wait for that.
+        ctrlc::set_handler(|| {
+            if INTERRUPTED.swap(true, Ordering::Relaxed) {
+                std::process::exit(130);
+            }
+        })?;
+        let seed = self
+            .seed
+            .unwrap_or_else(|| RandomState::new().hash_one(()) % 1_000_000_000);
+        eprintln!("fuzzing {} with --seed {seed}", targets.join(", "));
+        let budget = self.cases.map_or(Budget::Time(self.time), Budget::Cases);
+        let campaign = Campaign {
+            targets,
+            budget,
+            seed,
+            jobs: self.jobs.into(),
+            store,
+            reproducer,
+            interrupted: &INTERRUPTED,
+        };
+        self.reports.finish(campaign.run()?)
+    }
+
+    fn chosen(&self, available: Vec<String>) -> Result<Vec<String>> {
+        ensure!(
+            !available.is_empty(),
+            "the subject has no operation of any target"
+        );
+        if let Some(unknown) = self
+            .targets
+            .iter()
+            .find(|target| !available.contains(target))
+        {
+            bail!(
+                "the subject has no target `{unknown}`; it has {}",
+                available.join(", ")
+            );
+        }
+        Ok(available
+            .into_iter()
+            .filter(|target| self.targets.is_empty() || self.targets.contains(target))
+            .collect())
+    }
+}

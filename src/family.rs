@@ -1,0 +1,30 @@
+//! What the harness needs to know of a case, whichever family it belongs to.
+
+use stridefuzz_oracles::Case;
+
+use crate::array;
+
+/// What a case is like. It stands in for coverage where a subject gives none.
+#[derive(Clone, Debug, Default)]
+pub struct Profile {
+    /// A hash of each thing that the case tries: an operation with a dtype, a kind of layout.
+    pub features: Vec<u64>,
+    /// Each operation of the case, with a hash of the kind of request that it is. Cases that share
+    /// one with a crash are drawn less.
+    pub requests: Vec<(&'static str, u64)>,
+    /// Roughly what the case costs to check, in elements.
+    pub weight: usize,
+}
+
+pub fn profile(case: &Case) -> Profile {
+    match case {
+        Case::Array(program) => array::profile(program),
+    }
+}
+
+/// Cases that are strictly simpler than `case`, the boldest first.
+pub fn simpler(case: &Case) -> Box<dyn Iterator<Item = Case>> {
+    match case {
+        Case::Array(program) => Box::new(array::simpler(program).map(Case::Array)),
+    }
+}

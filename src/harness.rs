@@ -1,0 +1,114 @@
+//! A subject with its device: the one check that every way in calls.
+
+use stridefuzz_oracles::Case;
+
+use crate::entropy::{Entropy, stretch};
+use crate::{Device, Monitor, SubjectError, Verdict, array, shrink};
+
+/// Generates and checks the cases of one family, on one subject.
+pub trait Checker {
+    /// The targets for which the subject has operations.
+    fn targets(&self) -> Vec<String>;
+
+    /// A case for one of those targets, unless these choices lead to none that the subject has.
+    fn generate(&self, target: &str, entropy: &mut Entropy<'_>) -> Option<Case>;
+
+    /// `None` for a case of another family.
+    fn check(&mut self, case: &Case, monitor: &mut Monitor) -> Option<Verdict>;
+
+    /// Whether the subject still works after a refusal or a finding. A device assert ends a real
+    /// card's context, and a panic can poison a lock.
+    fn still_works(&mut self, _monitor: &mut Monitor) -> bool {
+        true
+    }
+}
+
+/// Attaches a subject to a new [`Harness`]. The device's driver is loaded when it is called.
+pub type Attach = fn(&mut Harness) -> Result<(), SubjectError>;
+
+/// Everything that one subject can be asked.
+pub struct Harness {
+    checkers: Vec<(Vec<String>, Box<dyn Checker>)>,
+    monitor: Monitor,
+}
+
+impl Harness {
+    pub fn open(
+        device: Device,
+        attach: impl FnOnce(&mut Self) -> Result<(), SubjectError>,
+    ) -> Result<Self, SubjectError> {
+        let _turn = Monitor::take_turn();
+        let mut harness = Self {
+            checkers: Vec::new(),
+            monitor: Monitor::new(device)?,
+        };
+        attach(&mut harness)?;
+        Ok(harness)
+    }
+
+    pub fn add(&mut self, checker: impl Checker + 'static) {
+        self.checkers.push((checker.targets(), Box::new(checker)));
+    }
+
+    /// Adds an array engine.
+    pub fn array(&mut self, subject: impl array::Subject + 'static) {
+        self.add(array::ArrayChecker::new(subject));
+    }
+
+    pub fn device(&self) -> Device {
+        if self.monitor.gpu().is_some() {
+            Device::Virtual
+        } else {
+            Device::Cuda
+        }
+    }
+
+    pub fn monitor(&self) -> &Monitor {
+        &self.monitor
+    }
+
+    pub fn targets(&self) -> Vec<String> {
+        self.checkers
+            .iter()
+            .flat_map(|(targets, _)| targets.clone())
+            .collect()
+    }
+
+    /// The case that a fuzzer's input stands for.
+    pub fn generate(&self, target: &str, input: &[u8]) -> Option<Case> {
+        self.generate_from(target, &mut Entropy::new(&stretch(input)))
+    }
+
+    pub fn generate_from(&self, target: &str, entropy: &mut Entropy<'_>) -> Option<Case> {
+        let (_, checker) = self
+            .checkers
+            .iter()
+            .find(|(targets, _)| targets.iter().any(|name| name == target))?;
+        checker.generate(target, entropy)
+    }
+
+    pub fn check(&mut self, case: &Case) -> Verdict {
+        let _turn = Monitor::take_turn();
+        let verdict = self
+            .checkers
+            .iter_mut()
+            .find_map(|(_, checker)| checker.check(case, &mut self.monitor));
+        verdict.unwrap_or_else(|| Verdict::Unsupported(format!("{} cases", case.family())))
+    }
+
+    /// Whether the subject can go on after the case that gave `verdict`.
+    pub fn survives(&mut self, verdict: &Verdict) -> bool {
+        if matches!(verdict, Verdict::Agree(agreement) if !agreement.refused) {
+            return true;
+        }
+        let _turn = Monitor::take_turn();
+        self.checkers
+            .iter_mut()
+            .all(|(_, checker)| checker.still_works(&mut self.monitor))
+    }
+
+    /// The smallest case found that has the same cause as `failure`, checked in this process.
+    pub fn shrink(&mut self, failure: shrink::Failing) -> shrink::Failing {
+        shrink::minimize(failure, |case| Some(self.check(case)))
+    }
+}

@@ -1,0 +1,43 @@
+//! Making a failing case minimal, without sliding into another bug.
+
+use stridefuzz_oracles::Case;
+
+use crate::{Finding, Verdict, family};
+
+/// A case, with what is found when it runs.
+#[derive(Clone, Debug)]
+pub struct Failing {
+    pub case: Case,
+    pub finding: Finding,
+}
+
+/// Counted in checks and not in seconds, so that a seeded run repeats. Most cases need a few hundred.
+const MAX_CHECKS: usize = 20_000;
+
+/// Takes simpler cases with the same cause until there is none, or until `check` gives up.
+pub fn minimize(mut best: Failing, mut check: impl FnMut(&Case) -> Option<Verdict>) -> Failing {
+    let cause = best.finding.cause();
+    let mut checks = 0;
+    // Edits that just failed would mostly fail again, so a pass goes on from where it last gained.
+    let mut resume_at = 0;
+    'gained: loop {
+        for (position, case) in family::simpler(&best.case).enumerate().skip(resume_at) {
+            checks += 1;
+            match (checks <= MAX_CHECKS).then(|| check(&case)).flatten() {
+                None => return best,
+                Some(Verdict::Finding(finding)) if finding.cause() == cause => {
+                    best = Failing {
+                        case,
+                        finding: *finding,
+                    };
+                    resume_at = position;
+                    continue 'gained;
+                }
+                Some(_) => {}
+            }
+        }
+        if std::mem::take(&mut resume_at) == 0 {
+            return best;
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! Subjects with planted bugs, each beside a twin that has none.
+
+mod negate;
+mod strided;
+
+use stridefuzz::{Harness, SubjectError};
+
+use self::strided::{Bug, Strided};
+
+/// Attaches the subject with this name.
+pub fn attach(name: &str, harness: &mut Harness) -> Result<(), SubjectError> {
+    match name.split_once(':').ok_or("a name is SUBJECT:BUG")? {
+        ("negate", kernel) => harness.array(negate::Negate::open(kernel)?),
+        ("strided", bug) => harness.array(Strided(Bug::named(bug).ok_or("no such bug")?)),
+        _ => return Err("no such subject".into()),
+    }
+    Ok(())
+}
+
+/// Attaches the subject that the variable `PLANTED` names.
+pub fn attach_named(harness: &mut Harness) -> Result<(), SubjectError> {
+    attach(&std::env::var("PLANTED")?, harness)
+}

@@ -1,0 +1,115 @@
+//! Through the command line, with its workers.
+
+use crate::Run;
+
+#[test]
+fn the_sound_twins_give_no_finding() {
+    for (subject, target) in [("strided:none", "reshape"), ("negate:right", "elementwise")] {
+        let run = Run::fuzz(subject, target, 3000);
+        assert_eq!((run.status, run.findings().len()), (0, 0), "{}", run.stdout);
+        assert_eq!(run.report["compared"], 3000);
+    }
+}
+
+#[test]
+fn the_reshape_loop_that_never_ends_is_a_hang() {
+    let run = Run::fuzz("strided:loops-on-zero", "reshape", 500);
+    let steps = run.steps(run.only("hang"));
+    assert!(
+        steps.len() == 2 && steps[0].contains('0') && steps[1].starts_with("b = reshape(a"),
+        "{steps:?}"
+    );
+    assert_eq!(run.report["cases"], 500, "the run goes on past the hang");
+}
+
+#[test]
+fn a_segfault_costs_one_worker_and_hides_no_other_bug() {
+    let run = Run::fuzz("strided:segfaults-and-merges", "reshape", 5000);
+    let mut kinds: Vec<_> = run
+        .findings()
+        .iter()
+        .map(|finding| finding["kind"].as_str().unwrap())
+        .collect();
+    kinds.sort_unstable();
+    assert_eq!(kinds, ["crash", "wrong-shape"], "{}", run.stdout);
+    assert!(
+        run.stdout.contains("crash: reshape dies of SIGSEGV"),
+        "{}",
+        run.stdout
+    );
+    assert_eq!(run.report["cases"], 5000);
+    assert!(
+        run.report["avoided"].as_u64().unwrap() > 0 && run.stdout.contains("like a recorded crash")
+    );
+}
+
+#[test]
+fn a_tail_over_read_is_found_shrunk_and_replayed() {
+    let run = Run::fuzz("negate:tail_over_read", "elementwise", 200);
+    let finding = run.only("out-of-bounds");
+    assert_eq!(
+        (&finding["kernel"], &finding["source"]),
+        (&"tail_over_read".into(), &"negate.cu:20".into())
+    );
+    assert_eq!(
+        run.steps(finding),
+        ["a = input(f32, [], values=[1.0])", "b = negative(a)"]
+    );
+    let (status, output) = run.again(&["replay", finding["case"].as_str().unwrap()]);
+    assert!(
+        status == 1 && output.starts_with("out-of-bounds: tail_over_read reads 16 bytes"),
+        "{output}"
+    );
+}
+
+#[test]
+fn an_unwritten_output_is_found() {
+    let run = Run::fuzz("negate:tail_unwritten", "elementwise", 200);
+    let finding = run.only("uninitialized");
+    assert_eq!(
+        (&finding["op"], &finding["kernel"]),
+        (&"negative".into(), &"tail_unwritten".into())
+    );
+}
+
+/// `properties::blind_generation_misses_the_one_wrong_size` is the other half of this test.
+#[test]
+fn kernel_feedback_finds_the_one_wrong_size() {
+    let run = Run::fuzz("negate:wrong_at_one_size", "elementwise", 2000);
+    assert!(
+        run.steps(run.only("wrong-value"))[0].starts_with("a = input(f32, [7919]"),
+        "{}",
+        run.stdout
+    );
+}
+
+#[test]
+fn shrink_keeps_the_original_and_writes_the_smallest() {
+    let run = Run::fuzz("strided:segfaults-on-zero", "reshape", 1);
+    let large = "stridefuzz 1 array\na = input(i16, [5, 0, 7])\nb = transpose(a)\nc = reshape(b, [0, 9, 4])\n";
+    let path = run.folder.path().join("it's large.case");
+    std::fs::write(&path, large).unwrap();
+    let (status, output) = run.again(&["shrink", "it's large.case"]);
+    assert!(
+        status == 1 && output.contains(r"replay 'it'\''s large.min.case'"),
+        "{output}"
+    );
+    assert_eq!(std::fs::read_to_string(&path).unwrap(), large);
+    let smallest = std::fs::read_to_string(path.with_extension("min.case")).unwrap();
+    assert!(
+        smallest.contains("a = input(f32, [2, 0], values=[])\nb = reshape(a, [0])\n"),
+        "{smallest}"
+    );
+}
+
+#[test]
+fn a_second_run_replaces_a_finding_only_with_its_own_cause() {
+    let run = Run::fuzz("negate:tail_over_read", "elementwise", 50);
+    let path = run.case_path(run.only("out-of-bounds"));
+    let count = || std::fs::read_dir(path.parent().unwrap()).unwrap().count();
+    let fuzz = ["fuzz", "elementwise", "--cases", "200"];
+    assert_eq!((run.again(&fuzz).0, count()), (1, 1));
+    std::fs::write(&path, "another bug").unwrap();
+    assert_eq!((run.again(&fuzz).0, count()), (1, 2));
+    assert_eq!(std::fs::read_to_string(&path).unwrap(), "another bug");
+}

@@ -1,0 +1,103 @@
+//! What the array generator makes, and what the shrinker makes of it.
+
+use std::collections::HashSet;
+
+use arbitrary::{Arbitrary, Unstructured};
+use stridefuzz::array::{AnyProgram, Conventions, Layout, NoResult, Op, Program};
+use stridefuzz::{Case, DType, family};
+
+fn programs(count: u32) -> impl Iterator<Item = Program> {
+    (0..count)
+        .filter_map(|seed| AnyProgram::arbitrary(&mut Unstructured::new(&seed.to_le_bytes())).ok())
+        .map(|any| any.0)
+}
+
+#[test]
+fn every_case_reads_back_from_its_text() {
+    for case in programs(5000).map(Case::Array) {
+        assert_eq!(case.to_string().parse(), Ok(case.clone()), "{case}");
+    }
+}
+
+#[test]
+fn every_simpler_case_reads_back_too() {
+    let small = programs(400)
+        .map(Case::Array)
+        .filter(|case| family::profile(case).weight < 2000);
+    for case in small {
+        for simpler in family::simpler(&case) {
+            assert_eq!(
+                simpler.to_string().parse(),
+                Ok(simpler.clone()),
+                "{case}\n{simpler}"
+            );
+        }
+    }
+}
+
+#[test]
+fn about_nine_cases_in_ten_are_valid_and_few_are_empty() {
+    let (mut valid, mut invalid, mut empty) = (0, 0, 0);
+    for program in programs(5000) {
+        match program.evaluate(&Conventions::default()) {
+            Ok(results) => {
+                valid += 1;
+                empty += usize::from(results.last().unwrap().layout.is_empty());
+            }
+            Err(NoResult::Invalid(_)) => invalid += 1,
+            Err(NoResult::Undefined(_)) => {}
+        }
+    }
+    assert!(
+        valid > 4300 && (250..600).contains(&invalid),
+        "{valid} valid, {invalid} invalid"
+    );
+    assert!((100..600).contains(&empty), "{empty} empty");
+}
+
+#[test]
+fn every_operand_of_every_operation_gets_every_kind_of_layout() {
+    let kinds: [fn(&Layout) -> bool; 7] = [
+        |x| x.is_empty(),
+        |x| x.is_contiguous() && x.len() > 1 && x.offset > 0,
+        |x| x.long_axes().any(|(_, stride)| stride < 0),
+        |x| x.long_axes().any(|(_, stride)| stride == 0),
+        |x| x.len() > 1 && x.long_axes().all(|(_, stride)| stride > 1),
+        |x| !x.is_contiguous() && x.clone().transposed().is_contiguous(),
+        |x| x.len() > 1024,
+    ];
+    let (mut operands, mut seen, mut dtypes, mut ranks) = (
+        HashSet::new(),
+        HashSet::new(),
+        HashSet::new(),
+        HashSet::new(),
+    );
+    for program in programs(100_000) {
+        let layouts = program.layouts();
+        for step in program
+            .steps
+            .iter()
+            .take(layouts.len())
+            .filter(|step| !matches!(step.op, Op::Input(_)))
+        {
+            for (slot, layout) in step.pick(&layouts).into_iter().enumerate() {
+                operands.insert((step.op.name(), slot));
+                seen.extend(
+                    (0..kinds.len())
+                        .filter(|&kind| kinds[kind](layout))
+                        .map(|kind| (step.op.name(), slot, kind)),
+                );
+                dtypes.insert(layout.dtype);
+                ranks.insert(layout.rank());
+            }
+        }
+    }
+    assert_eq!((dtypes.len(), ranks.len()), (DType::ALL.len(), 9));
+    assert!(operands.len() >= 56, "{operands:?}");
+    for (op, slot) in operands {
+        assert!(
+            (0..kinds.len()).all(|kind| seen.contains(&(op, slot, kind))),
+            "operand {slot} of {op}"
+        );
+    }
+}

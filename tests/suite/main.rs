@@ -1,0 +1,34 @@
+//! The harness on the built-in engine.
+
+mod cli;
+mod corpus;
+mod generator;
+mod properties;
+
+use std::path::Path;
+use std::process::Command;
+
+/// What the command did.
+#[derive(Debug)]
+struct Output {
+    status: i32,
+    stdout: String,
+    stderr: String,
+}
+
+fn stridefuzz(folder: impl AsRef<Path>, arguments: &[&str]) -> Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_stridefuzz"));
+    // No card, even on a machine that has one.
+    let output = command
+        .args(arguments)
+        .current_dir(folder)
+        .env("CUDA_VISIBLE_DEVICES", "")
+        .output()
+        .unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Output {
+        status: output.status.code().unwrap(),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
+}
