@@ -135,6 +135,9 @@ fn flags(job: &Job) -> Vec<CString> {
     ];
     let fixed = [
         "-timeout=0",
+        // These two would bring in what the harness itself compares, which varies with addresses.
+        "-use_cmp=0",
+        "-use_memmem=0",
         "-verbosity=0",
         "-print_funcs=0",
         "-reload=0",

@@ -60,22 +60,29 @@ fn offspring(session: &Session, parent: &[u8], dice: &mut Entropy<'_>) -> Option
         .one_in(2)
         .then(|| dice.weighted_from(operands.map(|n| (usize::from(n > 2 && n < 1 << 56), n))))
         .flatten();
-    let length = match constant {
+    let (length, light) = match constant {
         Some(constant) if !sizes.is_empty() => {
             let size = literal_size(constant.saturating_add_signed(dice.pick(&[0, 0, 1, -1])));
-            input
-                .get_mut(dice.pick(&sizes)..)?
-                .get_mut(..8)?
-                .copy_from_slice(&size);
-            used
+            let chosen = dice.pick(&sizes);
+            // Kernels often compare a product of sizes, which is the constant if the others are 1.
+            let alone = dice.one_in(3);
+            for &offset in sizes.iter().filter(|&&offset| alone || offset == chosen) {
+                let size = if offset == chosen {
+                    size
+                } else {
+                    literal_size(1)
+                };
+                input.get_mut(offset..offset + 8)?.copy_from_slice(&size);
+            }
+            (used, 8 * LIGHT)
         }
         _ => {
             let max = input.len();
-            fuzzer_mutate(&mut input, used, max)
+            (fuzzer_mutate(&mut input, used, max), LIGHT)
         }
     };
     input.truncate(length);
 
     let weight = family::profile(&session.harness.generate(&session.target, &input)?).weight;
-    (dice.below(weight.max(1)) < LIGHT).then_some(input)
+    (dice.below(weight.max(1)) < light).then_some(input)
 }

@@ -61,11 +61,11 @@ impl<'a, 'bytes> Builder<'a, 'bytes> {
         Some(self.layouts.len() - 1)
     }
 
-    /// Adds the last step, which may be invalid.
-    pub fn push_last(&mut self, step: Step) -> Option<usize> {
-        if let Err(NoResult::Undefined(_)) = self.admit(&step)? {
+    /// Adds an invalid step, which ends the program.
+    pub fn push_invalid(&mut self, step: Step) -> Option<usize> {
+        let Err(NoResult::Invalid(_)) = self.admit(&step)? else {
             return None;
-        }
+        };
         self.program.steps.push(step);
         Some(self.layouts.len())
     }

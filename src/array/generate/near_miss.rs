@@ -56,6 +56,8 @@ pub fn push(b: &mut Builder<'_, '_>, mut step: Step) -> Option<usize> {
         Op::Take(Take { axis }) | Op::Gather(Gather { axis }) => {
             let length = shape[axis_index(*axis, rank).ok()?];
             step.operands[1] = ids_past(b, step.operands[1], length)?;
+            // Its shapes are in order: the fault is in the data.
+            return b.push(step);
         }
         Op::Binary(_) | Op::Compare(_) | Op::Where(_) => {
             let fill = b.fill();
@@ -63,7 +65,7 @@ pub fn push(b: &mut Builder<'_, '_>, mut step: Step) -> Option<usize> {
         }
         _ => return None,
     }
-    b.push_last(step)
+    b.push_invalid(step)
 }
 
 fn outside(entropy: &mut Entropy<'_>, rank: usize) -> i64 {

@@ -203,7 +203,27 @@ impl Cutter<'_> {
                 _ => {}
             }
         }
+        self.scale_reshapes(&class, kept, length);
         Some(())
+    }
+
+    /// A reshape that regroups the axis must ask for fewer elements, in the same proportion.
+    fn scale_reshapes(&mut self, class: &Class, kept: usize, length: usize) {
+        for (position, step) in self.program.steps.iter_mut().enumerate() {
+            if let Op::Reshape(reshape) = &mut step.op
+                && class[position].is_none()
+                && class[step.operands[0]].is_some()
+                && self.original.program.steps[position].op == Op::Reshape(reshape.clone())
+                && let Some(other) = reshape.shape.iter_mut().find(|other| {
+                    **other > 0
+                        && (**other as usize)
+                            .checked_mul(kept)
+                            .is_some_and(|n| n.is_multiple_of(length))
+                })
+            {
+                *other = (*other as usize * kept / length) as i64;
+            }
+        }
     }
 
     /// Gives a slice new margins, and cuts what it no longer needs from its operand, near `from`.

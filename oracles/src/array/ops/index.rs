@@ -26,9 +26,11 @@ fn positions(ids: &Array, length: usize, result: &Layout) -> Result<Vec<usize>, 
     let position = |&bits| match ids.layout.dtype.decode(bits) {
         Number::Int(id) if (0..length as i128).contains(&id) => Ok(id as usize),
         // Some libraries count a negative index from the end, and some check only those they use.
-        Number::Int(id) if result.is_empty() || (-(length as i128)..0).contains(&id) => Err(
-            NoResult::Undefined(format!("libraries differ on the index {id} here")),
-        ),
+        Number::Int(id) if result.is_empty() || (-(length as i128)..0).contains(&id) => {
+            Err(NoResult::Undefined(
+                "libraries differ on an index that is negative or never used".into(),
+            ))
+        }
         _ => invalid(format!(
             "index {} is out of range for length {length}",
             ids.layout.dtype.spell(bits)

@@ -97,7 +97,7 @@ fn shrink_keeps_the_original_and_writes_the_smallest() {
     assert_eq!(std::fs::read_to_string(&path).unwrap(), large);
     let smallest = std::fs::read_to_string(path.with_extension("min.case")).unwrap();
     assert!(
-        smallest.contains("a = input(f32, [2, 0], values=[])\nb = reshape(a, [0])\n"),
+        smallest.contains("a = input(f32, [0, 2], values=[])\nb = reshape(a, [0])\n"),
         "{smallest}"
     );
 }
