@@ -3,7 +3,7 @@
 #include "pack.cuh"
 
 // In the order of `Reduction` in src/reduce/mod.rs.
-enum class Reduction : u32 { Sum, Mean, Min, Max, Argmax };
+enum class Reduction : u32 { Sum, Mean, Min, Max, ArgMax };
 
 // src/reduce/plan.rs fills this.
 struct Plan {
@@ -43,7 +43,7 @@ template <class X> struct Fold {
         switch (op) {
         case Reduction::Min: return each([&](X x, int) { value = minimum(value, x); });
         case Reduction::Max: return each([&](X x, int) { value = maximum(value, x); });
-        case Reduction::Argmax: {
+        case Reduction::ArgMax: {
             int best = -1;
             each([&](X x, int k) {
                 if (beats(x, value)) value = x, best = k;
@@ -57,7 +57,7 @@ template <class X> struct Fold {
 
     DEVICE void join_lane(Reduction op, u32 distance) {
         X other = __shfl_xor_sync(~0u, value, distance);
-        if (op != Reduction::Argmax) return add(op, Pack<X, 1>{other}, 0);
+        if (op != Reduction::ArgMax) return add(op, Pack<X, 1>{other}, 0);
         i64 other_position = __shfl_xor_sync(~0u, position, distance);
         if (beats(other, value) || (!beats(value, other) && other_position < position))
             value = other, position = other_position;

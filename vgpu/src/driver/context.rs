@@ -60,6 +60,8 @@ api! {
         driver.sticky = driver.sticky.filter(|_| driver.retained != 0);
         device(ordinal)
     };
+    // There is one context, the primary one, which cannot be destroyed.
+    fn cuCtxDestroy_v2(_context: Handle) |_| Err(Error::InvalidValue);
     fn cuCtxGetCurrent(context: Out<Handle>) |_| context.set(CONTEXT);
     fn cuCtxSetCurrent(_context: Handle) |_| Ok(());
     fn cuCtxSetFlags(_flags: u32) |_| Ok(());

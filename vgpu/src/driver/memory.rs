@@ -2,7 +2,7 @@
 //! which the C calling convention lets it ignore.
 
 use super::pointers::{Host, Out};
-use super::state::Driver;
+use super::state::{Driver, Handle};
 use super::status::{Error, Status};
 use crate::memory::{CAPACITY, State};
 
@@ -55,6 +55,9 @@ api! {
         })
     };
     fn cuMemcpyDtoD_v2 | cuMemcpyDtoDAsync_v2(to: u64, from: u64, len: u64) |driver| {
+        driver.access(len, |driver| driver.device.memory.copy(to, from, len))
+    };
+    fn cuMemcpyPeerAsync(to: u64, _to_context: Handle, from: u64, _from_context: Handle, len: u64) |driver| {
         driver.access(len, |driver| driver.device.memory.copy(to, from, len))
     };
     fn cuMemsetD8_v2 | cuMemsetD8Async(to: u64, byte: u8, len: u64) |driver| {
