@@ -109,16 +109,20 @@ fn is_dense(mut fastest_first: impl Iterator<Item = (usize, i64)>) -> bool {
         .is_some()
 }
 
-/// Refuses a shape with more elements than a signed 64-bit index reaches.
+/// Refuses a shape whose number of elements wraps in 64 bits. Whether one between 2^63 and 2^64
+/// can exist depends on whether a library's sizes are signed.
 pub(super) fn check_size(shape: &[usize]) -> Result<(), NoResult> {
-    let product = shape.iter().try_fold(1i64, |n, &length| {
-        n.checked_mul(length.max(1).try_into().ok()?)
-    });
+    let product = shape
+        .iter()
+        .try_fold(1u64, |n, &length| n.checked_mul(length.max(1) as u64));
     match product {
-        Some(_) => Ok(()),
-        None if shape.contains(&0) => Err(NoResult::Undefined(format!(
+        Some(product) if i64::try_from(product).is_ok() => Ok(()),
+        _ if shape.contains(&0) => Err(NoResult::Undefined(format!(
             "the shape {shape:?} is empty, but its strides overflow"
         ))),
+        Some(_) => Err(NoResult::Undefined(
+            "libraries differ on a number of elements between 2^63 and 2^64".into(),
+        )),
         None => invalid(format!("the number of elements in {shape:?} overflows")),
     }
 }

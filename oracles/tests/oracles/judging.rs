@@ -1,6 +1,8 @@
 //! The rules accept what a correct engine may give, and nothing else.
 
+use stridefuzz_oracles::array::ops::Broadcast;
 use stridefuzz_oracles::array::{Conventions, FloatToInt, NanRule, Tie};
+use stridefuzz_oracles::array::{Layout, NoResult, Op};
 use stridefuzz_oracles::{DType, Number};
 
 use crate::{last_step, program};
@@ -125,4 +127,21 @@ fn half_types_round_once() {
             assert_eq!(dtype.encode(dtype.decode(bits)), bits);
         }
     }
+}
+
+#[test]
+fn a_count_that_fits_only_unsigned_is_held_against_no_one() {
+    let stretch = |shape| {
+        let op = Op::from(Broadcast { shape });
+        op.layout(&[&Layout::dense(DType::U8, vec![]).unwrap()])
+    };
+    assert!(stretch(vec![1 << 31, (1 << 32) - 1]).is_ok());
+    assert!(matches!(
+        stretch(vec![1 << 31, 1 << 32]),
+        Err(NoResult::Undefined(_))
+    ));
+    assert!(matches!(
+        stretch(vec![1 << 32, 1 << 32]),
+        Err(NoResult::Invalid(_))
+    ));
 }
