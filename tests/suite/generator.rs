@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use arbitrary::{Arbitrary, Unstructured};
 use stridefuzz::array::{AnyProgram, Conventions, Layout, NoResult, Op, Program};
-use stridefuzz::{Case, DType, family};
+use stridefuzz::shrink::{Failing, minimize};
+use stridefuzz::{Case, DType, Finding, Kind, family};
 
 fn programs(count: u32) -> impl Iterator<Item = Program> {
     (0..count)
@@ -100,4 +101,43 @@ fn every_operand_of_every_operation_gets_every_kind_of_layout() {
             "operand {slot} of {op}"
         );
     }
+}
+
+#[test]
+fn shrinking_keeps_a_stray_index_that_the_view_skips() {
+    // A subject that checks the whole buffer of indices, and not just the view of it.
+    let check = |case: &Case| {
+        let Case::Array(program) = case;
+        let arrays = program.evaluate(&Conventions::default()).ok()?;
+        let last = program
+            .steps
+            .last()
+            .filter(|step| matches!(step.op, Op::Take(_)))?;
+        let buffer = &arrays[*program.steps[last.operands[1]].operands.first()?];
+        let length = arrays[last.operands[0]].layout.len() as u64;
+        buffer
+            .bits()
+            .iter()
+            .any(|&id| id >= length)
+            .then(|| Finding::new(Kind::Trap, "a stray index"))
+    };
+    let text = "stridefuzz 1 array
+        a = input(f32, [40])
+        b = input(u32, [3], values=[0, 99, 0])
+        c = take(a, b[::2], axis=0)";
+    let case = text.parse().unwrap();
+    let failing = Failing {
+        finding: check(&case).unwrap(),
+        case,
+    };
+    let verdict = |case: &Case| {
+        check(case).map_or(
+            stridefuzz::Verdict::Inconclusive("passes".into()),
+            Into::into,
+        )
+    };
+    let smallest = minimize(failing, |case| Some(verdict(case)))
+        .case
+        .to_string();
+    assert!(smallest.contains("input(f32, [1]"), "{smallest}");
 }

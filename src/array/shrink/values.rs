@@ -2,9 +2,9 @@
 
 use stridefuzz_oracles::Number;
 use stridefuzz_oracles::array::ops::{Gather, Take};
-use stridefuzz_oracles::array::{Data, Fill, Input, Op, Program, axis_index};
+use stridefuzz_oracles::array::{Conventions, Data, Fill, Input, Op, Program, Step, axis_index};
 
-use super::{Edit, Original};
+use super::{Edit, MAX_ELEMENTS, Original};
 
 /// Up to this many elements read better spelt out than as a formula.
 const SPELT_OUT: usize = 16;
@@ -72,9 +72,17 @@ pub(super) fn cost(input: &Input) -> u128 {
     }
 }
 
-/// After an indexed axis has shrunk, brings the indices back within it.
+/// After an indexed axis has shrunk, brings the indices back within it. A program that is still
+/// valid stays as it is: its bug may need a stray index in a part of the buffer that its view skips.
 pub(super) fn keep_ids_in_range(program: &mut Program) {
     let layouts = program.layouts();
+    let indexes = |step: &Step| matches!(step.op, Op::Take(_) | Op::Gather(_));
+    if !program.steps.iter().any(indexes)
+        || layouts.iter().any(|layout| layout.len() > MAX_ELEMENTS)
+        || program.evaluate(&Conventions::default()).is_ok()
+    {
+        return;
+    }
     for position in 0..layouts.len() {
         let step = &program.steps[position];
         let (Op::Take(Take { axis }) | Op::Gather(Gather { axis })) = step.op else {
