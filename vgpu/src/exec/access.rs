@@ -246,8 +246,10 @@ impl Context<'_> {
             .expect_stores(self.order, request.is_shared(), size);
         let unchanged = |cell: std::ops::Range<usize>| {
             let part = cell.start - range.start..cell.end - range.start;
-            old.data[part.clone()] == new.data[part.clone()]
-                && old.states[part.clone()] == new.states[part]
+            // Two threads may copy the same bytes, and one copy may land before the other.
+            let byte =
+                |chunk: &Chunk, at: usize| (chunk.data[at], chunk.states[at] > State::InFlight);
+            part.into_iter().all(|at| byte(&old, at) == byte(&new, at))
         };
         if let Err(conflict) = page
             .history

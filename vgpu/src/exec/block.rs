@@ -62,6 +62,11 @@ impl ThreadBlock {
                         }),
                 );
         }
+        for (allocation, array) in context.shared.iter_mut().zip(&context.program.shared) {
+            if array.reserved {
+                allocation.reset(Background::Pattern([0; 4]), &mut context.memory.pool);
+            }
+        }
         self.alive = u32::MAX >> (WARP - context.launch.threads_per_block().div_ceil(WARP));
         self.runnable = self.alive;
         self.barriers.clear();

@@ -5,6 +5,7 @@ use super::context::{Context, Step, Stop};
 use super::program::{Call, Exit, FRAME, Op, Reg, Slot};
 use super::undefined::Undefined;
 use super::warp::{Group, Warp};
+use crate::lanes;
 use crate::memory::{State, address};
 use crate::report::FaultKind;
 
@@ -12,17 +13,24 @@ const MAX_CALL_DEPTH: usize = 1024;
 /// What a card allows a thread.
 pub const MAX_STACK_BYTES: usize = 512 << 10;
 
+/// Of each frame, and of what `alloca` gives.
+const ALIGNMENT: usize = 64;
+
 #[derive(Default)]
 pub struct Stack {
     pub data: Vec<u8>,
     pub states: Vec<State>,
     frames: Vec<Frame>,
+    /// Where the running function's variables end, and what `alloca` gives begins.
+    floor: usize,
 }
 
 struct Frame {
     function: usize,
     /// The block that ends with the call.
     caller: u32,
+    /// The caller's frame, floor and top of the stack.
+    outer: [usize; 3],
     /// The registers of an earlier call of the same function.
     saved: Vec<(Reg, u64, Undefined)>,
 }
@@ -31,7 +39,8 @@ impl Stack {
     pub fn reset(&mut self, bytes: u32) {
         self.frames.clear();
         self.resize(0);
-        self.resize(bytes as usize);
+        self.floor = bytes as usize;
+        self.resize(self.floor);
     }
 
     fn resize(&mut self, bytes: usize) {
@@ -106,15 +115,12 @@ impl Warp {
     ) -> Step<u32> {
         let callee = &context.program.functions[function];
         let frame = self.frame(lane);
-        let inner = frame + call.frame_bytes as usize;
+        let outer = [frame, self.stacks[lane].floor, self.stacks[lane].data.len()];
+        let inner = outer[2].next_multiple_of(ALIGNMENT);
         let top = inner + callee.frame_bytes as usize;
         let frames = &self.stacks[lane].frames;
         if frames.len() == MAX_CALL_DEPTH || top > MAX_STACK_BYTES {
-            return Err(Box::new(Stop::Unsupported(format!(
-                "calls in {} past the limit of {MAX_CALL_DEPTH} levels or {} KiB of stack",
-                context.program.name,
-                MAX_STACK_BYTES >> 10,
-            ))));
+            return Err(overflow(context));
         }
         let recursive = frames.iter().any(|frame| frame.function == function);
         let save = |&reg| {
@@ -134,8 +140,10 @@ impl Warp {
         self.stacks[lane].frames.push(Frame {
             function,
             caller,
+            outer,
             saved,
         });
+        self.stacks[lane].floor = top;
         self.stacks[lane].resize(top);
         self.enter_frame(&callee.params, arguments, inner, lane);
         Ok(callee.entry)
@@ -145,6 +153,7 @@ impl Warp {
         let Frame {
             function,
             caller,
+            outer: [frame, floor, top],
             saved,
         } = self.stacks[lane].frames.pop().expect("only callees return");
         let Exit::Call(call) = &context.program.blocks[caller as usize].exit else {
@@ -155,13 +164,9 @@ impl Warp {
         for (reg, value, undefined) in saved {
             self.registers.set(reg, lane, value, undefined);
         }
-        self.stacks[lane].resize(inner);
-        self.enter_frame(
-            &call.results,
-            results,
-            inner - call.frame_bytes as usize,
-            lane,
-        );
+        self.stacks[lane].floor = floor;
+        self.stacks[lane].resize(top);
+        self.enter_frame(&call.results, results, frame, lane);
         caller + 1
     }
 
@@ -216,4 +221,46 @@ impl Warp {
             }
         }
     }
+}
+
+fn overflow(context: &Context) -> Box<Stop> {
+    Box::new(Stop::Unsupported(format!(
+        "a stack in {} past the limit of {MAX_CALL_DEPTH} calls or {} KiB",
+        context.program.name,
+        MAX_STACK_BYTES >> 10,
+    )))
+}
+
+/// Grows the stack by the bytes in the input, and gives their address.
+pub fn allocate(warp: &mut Warp, context: &mut Context, op: &Op, lanes: u32) -> Step {
+    context.require_defined(warp, op, lanes, op.inputs[0], "takes a size from")?;
+    for lane in lanes::each(lanes) {
+        let start = warp.stacks[lane].data.len().next_multiple_of(ALIGNMENT);
+        let top = start.saturating_add(warp.registers.get(op.inputs[0], lane) as usize);
+        if top > MAX_STACK_BYTES {
+            return Err(overflow(context));
+        }
+        warp.stacks[lane].resize(top);
+        warp.registers.set(
+            op.outputs[0],
+            lane,
+            address::LOCAL + start as u64,
+            Undefined::NONE,
+        );
+    }
+    Ok(())
+}
+
+/// Cuts the stack back to the address in the input.
+pub fn restore(warp: &mut Warp, context: &mut Context, op: &Op, lanes: u32) -> Step {
+    context.require_defined(warp, op, lanes, op.inputs[0], "takes an address from")?;
+    for lane in lanes::each(lanes) {
+        let top = warp
+            .registers
+            .get(op.inputs[0], lane)
+            .wrapping_sub(address::LOCAL) as usize;
+        let stack = &mut warp.stacks[lane];
+        stack.resize(top.clamp(stack.floor, stack.data.len()));
+    }
+    Ok(())
 }

@@ -29,6 +29,7 @@ pub struct Context<'a> {
     pub probe: &'a mut Probe,
     /// What the kernel has printed.
     pub output: &'a mut Vec<u8>,
+    pub grid_workspace: u64,
     /// The running block's `blockIdx` and shared arrays.
     pub block: [u32; 3],
     pub shared: Vec<Allocation>,
@@ -37,6 +38,8 @@ pub struct Context<'a> {
     /// Counts events after which an unchanged warp may behave differently, such as stores.
     pub changes: u64,
     pub watch: Option<Watch>,
+    /// The operands of the matrix product that is under way.
+    pub matrices: [super::matrix::Matrix; 3],
 }
 
 /// The coordinates of the `index`th of `size`, x fastest.
@@ -92,6 +95,10 @@ impl Context<'_> {
         let undefined = warp.registers.undefined(reg, lane);
         let (kind, what) = match undefined.state {
             State::Quotient => (FaultKind::DivideByZero, "the result of a division by zero"),
+            State::InFlight => (
+                FaultKind::Uninitialized,
+                "a copy that has not been waited for",
+            ),
             State::Unwritten | State::Defined => (FaultKind::Uninitialized, "an undefined value"),
         };
         let from = match undefined.op {

@@ -74,8 +74,8 @@ pub fn start(
             warp,
             target,
             &Chunk {
-                states: [State::Unwritten; _],
-                ..Chunk::default()
+                states: chunk.states.map(|state| state.max(State::InFlight)),
+                ..chunk
             },
         )?;
         let queue = warp.copies.queue(lane);
@@ -89,10 +89,11 @@ pub fn start(
     Ok(())
 }
 
-/// Lands every committed group but the latest `pending`.
-pub fn wait(warp: &mut Warp, context: &mut Context, lanes: u32, pending: u64) -> Step {
+/// Lands every committed group but the latest `pending`; with no number, every copy.
+pub fn wait(warp: &mut Warp, context: &mut Context, lanes: u32, pending: Option<u64>) -> Step {
     for lane in lanes::each(lanes) {
-        let done = warp.copies.queue(lane).committed.saturating_sub(pending);
+        let committed = warp.copies.queue(lane).committed;
+        let done = pending.map_or(u64::MAX, |pending| committed.saturating_sub(pending));
         while let Some(copy) = warp
             .copies
             .queue(lane)

@@ -85,7 +85,13 @@ impl Executor {
         kernel
             .probe
             .start_launch(&kernel.program, self.feedback.as_mut());
+        let workspace = kernel
+            .program
+            .uses_grid_workspace
+            .then(|| memory.allocate_zeroed(64))
+            .flatten();
         let mut context = Context {
+            grid_workspace: workspace.unwrap_or(0),
             program: &kernel.program,
             launch,
             memory,
@@ -97,8 +103,12 @@ impl Executor {
             steps: 0,
             changes: 0,
             watch: None,
+            matrices: Default::default(),
         };
-        run_grid(&mut context, &mut kernel.spares)
+        let outcome = run_grid(&mut context, &mut kernel.spares);
+        // The kernel may have freed it.
+        workspace.map(|address| memory.free(address).ok());
+        outcome
     }
 }
 

@@ -48,6 +48,8 @@ pub enum Seed {
     GridSize(usize),
     BlockSize(usize),
     DynamicSharedBytes,
+    /// The address of the zeroed bytes through which a whole grid synchronises.
+    GridWorkspace,
     BlockIndex(usize),
     ThreadIndex(usize),
     Lane,
@@ -169,8 +171,6 @@ pub enum Slot {
 pub struct Call {
     pub arguments: Vec<Slot>,
     pub results: Vec<Slot>,
-    /// The size of the caller's frame.
-    pub frame_bytes: u32,
 }
 
 pub struct Function {
@@ -187,6 +187,8 @@ pub struct SharedArray {
     pub label: Arc<str>,
     /// `None` for the dynamic one.
     pub bytes: Option<u64>,
+    /// Whether it is the driver's own, which starts as zeros and counts toward no limit.
+    pub reserved: bool,
 }
 
 pub struct Program {
@@ -200,6 +202,8 @@ pub struct Program {
     pub launch_seeds: Vec<(Reg, Seed)>,
     pub warp_seeds: Vec<(Reg, Seed)>,
     pub shared: Vec<SharedArray>,
+    pub uses_stack: bool,
+    pub uses_grid_workspace: bool,
     /// Where each parameter lies among the parameter bytes.
     pub params: Vec<Range<usize>>,
     pub files: std::collections::HashMap<u64, String>,
@@ -209,7 +213,11 @@ pub struct Program {
 
 impl Program {
     pub fn static_shared_bytes(&self) -> u64 {
-        self.shared.iter().filter_map(|array| array.bytes).sum()
+        self.shared
+            .iter()
+            .filter(|array| !array.reserved)
+            .filter_map(|array| array.bytes)
+            .sum()
     }
 
     pub fn source(&self, origin: Origin) -> Option<SourceLine> {

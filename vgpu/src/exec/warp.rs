@@ -116,8 +116,8 @@ impl Warp {
             .warp_seeds
             .iter()
             .for_each(|&(reg, seed)| self.sow(context, reg, seed));
-        let frame_bytes = program.functions[0].frame_bytes;
-        if frame_bytes != 0 || program.functions.len() > 1 {
+        if program.uses_stack {
+            let frame_bytes = program.functions[0].frame_bytes;
             self.stacks
                 .iter_mut()
                 .for_each(|stack| stack.reset(frame_bytes));
@@ -141,6 +141,7 @@ impl Warp {
             Seed::BlockSize(axis) => launch.block[axis].into(),
             Seed::DynamicSharedBytes => launch.shared_bytes.into(),
             Seed::BlockIndex(axis) => context.block[axis].into(),
+            Seed::GridWorkspace => context.grid_workspace,
             Seed::Warp => self.index as u64,
             Seed::Frame => address::LOCAL,
             Seed::Unwritten => return self.registers.forget(reg),

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::function::Scope;
 use super::instruction::{Inst, Lowered};
+use super::scope::Scope;
 use crate::exec::context::{Context, Step};
 use crate::exec::formula::Formula;
 use crate::exec::handler::Handler;
@@ -44,6 +44,8 @@ impl<'a> Builder<'a> {
             launch_seeds: Vec::new(),
             warp_seeds: Vec::new(),
             shared: Vec::new(),
+            uses_stack: false,
+            uses_grid_workspace: false,
             params: Vec::new(),
             files: module.files.clone(),
             unsupported: Vec::new(),

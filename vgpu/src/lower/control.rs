@@ -1,11 +1,11 @@
 //! Jumps, calls, traps and block barriers.
 
 use super::builder::Builder;
-use super::function::Symbol;
 use super::instruction::{Inst, Lowered, malformed};
 use super::memory::emit_transfer;
-use crate::exec::printf;
+use super::scope::Symbol;
 use crate::exec::program::{Access, Barrier, Call, Class, Exit, Reg, Slot, ZERO};
+use crate::exec::{calls, heap, printf};
 use crate::lanes;
 use crate::ptx::{Operand, Space, Type};
 use crate::report::FaultKind;
@@ -78,7 +78,19 @@ pub fn call(b: &mut Builder, inst: &mut Inst) -> Lowered {
             b.emit(&[count], &inputs, printf::vprintf);
             return results
                 .iter()
-                .try_for_each(|result| set_result(b, result, count));
+                .try_for_each(|result| set_result(b, result, count, Type::B32));
+        }
+        ("malloc", [bytes]) if supplied => {
+            let (bytes, address) = (pointer_argument(b, bytes)?, b.register(Class::Wide));
+            b.emit(&[address], &[bytes], heap::malloc);
+            return results
+                .iter()
+                .try_for_each(|result| set_result(b, result, address, Type::B64));
+        }
+        ("free", [address]) if supplied => {
+            let address = pointer_argument(b, address)?;
+            b.emit(&[], &[address], heap::free);
+            return Ok(());
         }
         ("__assertfail", [text, ..]) if supplied => {
             let text = pointer_argument(b, text)?;
@@ -111,11 +123,7 @@ pub fn call(b: &mut Builder, inst: &mut Inst) -> Lowered {
         .map(|result| b.slot(result))
         .collect::<Lowered<_>>()?;
     b.exit(
-        Exit::Call(Box::new(Call {
-            arguments,
-            results,
-            frame_bytes: 0,
-        })),
+        Exit::Call(Box::new(Call { arguments, results })),
         &[],
         &[callee],
     );
@@ -123,8 +131,8 @@ pub fn call(b: &mut Builder, inst: &mut Inst) -> Lowered {
 }
 
 fn pointer_argument(b: &mut Builder, argument: &Operand) -> Lowered<Reg> {
-    if let Slot::Register(reg) = b.slot(argument)? {
-        return Ok(reg);
+    if let Slot::Register(_) = b.slot(argument)? {
+        return b.source(argument, Type::B64);
     }
     let (address, value) = (
         Operand::Address(vec![argument.clone()]),
@@ -134,13 +142,19 @@ fn pointer_argument(b: &mut Builder, argument: &Operand) -> Lowered<Reg> {
     Ok(value)
 }
 
-fn set_result(b: &mut Builder, result: &Operand, value: Reg) -> Lowered {
+fn set_result(b: &mut Builder, result: &Operand, value: Reg, ty: Type) -> Lowered {
     if let Slot::Frame { .. } = b.slot(result)? {
         let address = Operand::Address(vec![result.clone()]);
-        return emit_transfer(b, &address, Access::plain(Space::Param, 4), &[value], true);
+        return emit_transfer(
+            b,
+            &address,
+            Access::plain(Space::Param, ty.bytes() as u8),
+            &[value],
+            true,
+        );
     }
-    let target = b.target(result, Type::B32)?;
-    b.copy(target, value, Type::B32);
+    let target = b.target(result, ty)?;
+    b.copy(target, value, ty);
     Ok(())
 }
 
@@ -182,6 +196,29 @@ pub fn barrier(b: &mut Builder, inst: &mut Inst) -> Lowered {
         }),
         &[output],
         &[number, threads, vote],
+    );
+    Ok(())
+}
+
+/// `alloca`, `stacksave` and `stackrestore`.
+pub fn stack(b: &mut Builder, inst: &mut Inst) -> Lowered {
+    let (output, input) = match (inst.name, inst.ty()?, inst.operands) {
+        ("alloca", Type::U64, [address, bytes, ..]) => {
+            (b.target(address, Type::U64)?, b.source(bytes, Type::U64)?)
+        }
+        ("stacksave", Type::U64, [top]) => (b.target(top, Type::U64)?, ZERO),
+        ("stackrestore", Type::U64, [top]) => (ZERO, b.source(top, Type::U64)?),
+        _ => return inst.unsupported(),
+    };
+    b.program.uses_stack = true;
+    b.emit(
+        &[output],
+        &[input],
+        if output == ZERO {
+            calls::restore
+        } else {
+            calls::allocate
+        },
     );
     Ok(())
 }

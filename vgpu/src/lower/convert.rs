@@ -99,6 +99,29 @@ pub fn convert(b: &mut Builder, inst: &mut Inst) -> Lowered {
     }
     let scalar = |ty| Format::of(ty).filter(|_| !matches!(ty, F16x2 | Bf16x2));
     let formula = match (scalar(to), scalar(from)) {
+        _ if matches!(to, E4m3x2 | E5m2x2) && options.finite && from == F32 => {
+            let each = move |bits| to_eight_bits(to, Format::F32.decode(bits), options.relu);
+            return b.apply(
+                inst,
+                to,
+                &[from; 2],
+                Formula::scalar(move |[high, low, ..]| each(high) << 8 | each(low)),
+            );
+        }
+        _ if matches!(to, E4m3x2 | E5m2x2) && options.finite && from == F16x2 => {
+            let each = move |bits| to_eight_bits(to, Format::F16.decode(bits), options.relu);
+            Formula::scalar(move |[a, ..]| each(a >> 16) << 8 | each(a))
+        }
+        _ if matches!(from, E4m3x2 | E5m2x2) && to == F16x2 => {
+            let each = move |bits| {
+                options.between(
+                    Format::F16,
+                    Format::F64,
+                    from_eight_bits(from, bits).to_bits(),
+                )
+            };
+            Formula::scalar(move |[a, ..]| each(a >> 8) << 16 | each(a))
+        }
         (Some(to), Some(from)) => Formula::scalar(move |[a, ..]| options.between(to, from, a)),
         (Some(to), None) if from.is_integer() => Formula::scalar(move |[a, ..]| {
             options.finish(to, to.encode_integer(from.integer(a), options.rounding))
@@ -166,4 +189,55 @@ fn vectorised(to: Type, from: Type, options: Options) -> Option<Formula> {
         (F32, F32, Some(Rounding::NearestEven)) => Formula::unary(f32::round_ties_even),
         _ => return None,
     })
+}
+
+/// An 8-bit float's magnitude as an IEEE format, what that must be scaled by, and its largest
+/// finite bits. E4M3 has no infinity, so it is the lower half of a format with twice its range.
+fn eight_bits(ty: Type) -> (Format, f64, u64) {
+    if ty == E4m3x2 {
+        (Format::new(5, 3), 256.0, 0x7e)
+    } else {
+        (Format::new(5, 2), 1.0, 0x7b)
+    }
+}
+
+fn to_eight_bits(ty: Type, value: f64, relu: bool) -> u64 {
+    let (format, scale, largest) = eight_bits(ty);
+    let magnitude = format
+        .encode(value.abs() / scale, Rounding::NearestEven)
+        .min(largest);
+    match value.is_sign_negative() {
+        _ if value.is_nan() => 0x7f,
+        true if relu => 0,
+        negative => u64::from(negative) << 7 | magnitude,
+    }
+}
+
+fn from_eight_bits(ty: Type, bits: u64) -> f64 {
+    let (format, scale, _) = eight_bits(ty);
+    let magnitude = if bits & 0x7f == 0x7f {
+        f64::NAN
+    } else {
+        format.decode(bits & 0x7f) * scale
+    };
+    if bits & 0x80 == 0 {
+        magnitude
+    } else {
+        -magnitude
+    }
+}
+
+/// `cvt.pack`: saturates two integers and shifts them into a third.
+pub fn pack(b: &mut Builder, inst: &mut Inst) -> Lowered {
+    let (true, true, to @ (U8 | S8 | U16 | S16), S32) =
+        (inst.flag("pack"), inst.flag("sat"), inst.ty()?, inst.ty()?)
+    else {
+        return inst.unsupported();
+    };
+    let each = move |bits| to.saturate(S32.integer(bits)) & to.mask();
+    let formula = Formula::scalar(move |[high, low, rest, _]| {
+        (rest << to.bits() | each(high)) << to.bits() | each(low)
+    });
+    let arity = 2 + usize::from(inst.flag("b32"));
+    b.apply(inst, B32, &[B32; 3][..arity], formula)
 }

@@ -5,9 +5,13 @@ use std::ops::Range;
 
 use super::builder::Builder;
 use super::instruction::{Inst, Lowered, Refusal, malformed};
+use super::scope::{Scope, Symbol, labels_by_scope};
+use super::source::{is_toolkit_header, source_name};
 use crate::exec::calls::MAX_STACK_BYTES;
 use crate::exec::context::Stop;
-use crate::exec::program::{Exit, FRAME, Function, Guard, Origin, Reg, Seed, SharedArray, Slot};
+use crate::exec::program::{
+    Block, Exit, FRAME, Function, Guard, Origin, Reg, Seed, SharedArray, Slot,
+};
 use crate::memory::address;
 use crate::ptx::{Instruction, Location, Operand, Space, Statement, SyntaxError, Type, Variable};
 use crate::race::Record;
@@ -15,73 +19,6 @@ use crate::race::Record;
 const MAX_REGISTERS: usize = 1 << 18;
 /// What CUDA 12.1 and later allow.
 const MAX_PARAM_BYTES: usize = 32764;
-
-#[derive(Clone)]
-pub enum Symbol {
-    /// `count` is that of `name<count>`. Registers are made when they are first used.
-    Registers {
-        id: u32,
-        ty: Type,
-        count: Option<u64>,
-        vector: u32,
-    },
-    Address(u64),
-    Frame {
-        offset: u32,
-        bytes: u32,
-    },
-    Label(u32),
-    Targets(Vec<String>),
-}
-
-/// What the names in a function mean.
-#[derive(Default)]
-pub struct Scope {
-    /// Innermost last.
-    levels: Vec<HashMap<String, Symbol>>,
-    declarations: u32,
-    /// By declaration, number and component.
-    pub registers: HashMap<(u32, u64, u32), Reg>,
-    pub carry: Option<Reg>,
-    frame_bytes: u32,
-    /// The block that each label starts.
-    labels: Vec<u32>,
-    /// Blocks whose exits still name labels.
-    pub jumps: Vec<usize>,
-    pub is_kernel: bool,
-}
-
-impl Scope {
-    pub fn find(&self, name: &str) -> Option<&Symbol> {
-        self.levels.iter().rev().find_map(|level| level.get(name))
-    }
-
-    /// Finds `%r7` as itself or among `%r<8>`, and gives its number.
-    pub fn find_numbered(&self, name: &str) -> Option<(&Symbol, u64)> {
-        let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
-        let number = name[stem.len()..].parse().ok();
-        self.levels.iter().rev().find_map(|level| {
-            match (number, number.and_then(|_| level.get(stem))) {
-                (
-                    Some(number),
-                    Some(
-                        symbol @ &Symbol::Registers {
-                            count: Some(count), ..
-                        },
-                    ),
-                ) if number < count => Some((symbol, number)),
-                _ => level.get(name).map(|symbol| (symbol, 0)),
-            }
-        })
-    }
-
-    fn define(&mut self, name: &str, symbol: Symbol) {
-        self.levels
-            .last_mut()
-            .expect("a function has a scope")
-            .insert(name.into(), symbol);
-    }
-}
 
 /// Where each parameter of a kernel lies among its parameter bytes.
 pub fn parameter_layout(params: &[Variable]) -> Vec<Range<usize>> {
@@ -91,23 +28,6 @@ pub fn parameter_layout(params: &[Variable]) -> Vec<Range<usize>> {
         Some(start..*end)
     };
     params.iter().scan(0, place).collect()
-}
-
-/// The labels of each scope, in the order in which the scopes open. A jump may come before its label.
-fn labels_by_scope<'a>(statements: &[Statement<'a>]) -> Vec<Vec<&'a str>> {
-    let (mut labels, mut open) = (vec![Vec::new()], vec![0]);
-    for statement in statements {
-        match statement {
-            Statement::Open => {
-                open.push(labels.len());
-                labels.push(Vec::new());
-            }
-            Statement::Close => drop(open.pop()),
-            Statement::Label(name) => labels[open[open.len() - 1]].push(*name),
-            _ => {}
-        }
-    }
-    labels
 }
 
 fn at_line<T>(line: u32, result: Lowered<T>) -> Result<T, SyntaxError> {
@@ -188,6 +108,7 @@ impl Builder<'_> {
             frame_bytes,
             registers,
         });
+        self.program.uses_stack |= frame_bytes != 0 || !self.scope.is_kernel;
         if self.program.functions.len() == 2 {
             self.program.warp_seeds.push((FRAME, Seed::Frame));
         }
@@ -276,7 +197,7 @@ impl Builder<'_> {
         let dynamic = arrays
             .iter()
             .position(|array| array.bytes.is_none() && bytes.is_none());
-        if arrays.len() == address::MAX_SHARED_ARRAYS {
+        if arrays.len() >= address::MAX_SHARED_ARRAYS {
             return malformed(format!(
                 "there are more shared arrays than the limit of {}",
                 arrays.len()
@@ -290,6 +211,7 @@ impl Builder<'_> {
             arrays.push(SharedArray {
                 label: label.into(),
                 bytes,
+                reserved: false,
             });
             arrays.len() - 1
         });
@@ -345,9 +267,9 @@ impl Builder<'_> {
         let (mut inst, first_op) = (Inst::new(instruction), self.program.ops.len());
         match super::dispatch(self, &mut inst).and_then(|()| inst.finish()) {
             Ok(()) => self.widen_outputs(),
-            // Instructions that close a block check their modifiers first, so no block is cut.
             Err(Refusal::Unsupported(what)) => {
-                self.program.ops.truncate(first_op);
+                let closed = self.program.blocks.last().map_or(0, |block| block.last + 1);
+                self.program.ops.truncate(first_op.max(closed));
                 self.widenings.clear();
                 let message = format!(
                     "{what}, in {} at PTX line {}",
@@ -376,64 +298,19 @@ impl Builder<'_> {
             }
         }
         for from in (entry as usize..blocks.len()).rev() {
-            match &mut blocks[from].exit {
-                Exit::Call(call) => call.frame_bytes = self.scope.frame_bytes.next_multiple_of(64),
-                // Lanes that jump to the end had better end at once: the rest then have the warp
-                // to themselves.
-                &mut Exit::Jump(to) => {
-                    let to = &blocks[to as usize];
-                    if to.ops.is_empty()
-                        && matches!(to.exit, Exit::End)
-                        && self.program.ops[to.last].guard.is_none()
-                    {
-                        blocks[from].exit = Exit::End;
-                    }
-                }
-                _ => {}
+            // Lanes that jump to the end had better end at once: the rest then have the warp to
+            // themselves.
+            if let Exit::Jump(to) = blocks[from].exit
+                && let Block {
+                    ops,
+                    last,
+                    exit: Exit::End,
+                } = &blocks[to as usize]
+                && ops.is_empty()
+                && self.program.ops[*last].guard.is_none()
+            {
+                blocks[from].exit = Exit::End;
             }
         }
     }
-}
-
-/// The last part of a mangled name such as `_ZZ4scanE4tile`.
-fn source_name(name: &str) -> &str {
-    let name = name.split("_$").next().unwrap_or(name);
-    let part = |(at, _): (usize, &str)| {
-        let rest = &name[at + 1..];
-        let digits = rest.find(|c: char| !c.is_ascii_digit())?;
-        let (part, suffix) = rest[digits..].split_at_checked(rest[..digits].parse().ok()?)?;
-        suffix
-            .chars()
-            .all(|c| c == '_' || c.is_ascii_digit())
-            .then_some(part)
-    };
-    name.match_indices('E')
-        .filter(|_| name.starts_with("_Z"))
-        .find_map(part)
-        .unwrap_or(name)
-}
-
-fn is_toolkit_header(path: &str) -> bool {
-    const FOLDERS: [&str; 5] = [
-        "/crt/",
-        "/cccl/",
-        "/cuda/std/",
-        "/cooperative_groups/",
-        "/include/cub/",
-    ];
-    const PREFIXES: [&str; 7] = [
-        "cuda_",
-        "sm_",
-        "device_",
-        "vector_",
-        "cooperative_groups",
-        "math_functions",
-        "__nv_",
-    ];
-    let (folder, file) = path.rsplit_once('/').unwrap_or(("include", path));
-    let is_header = file.ends_with(".h") || file.ends_with(".hpp");
-    FOLDERS.iter().any(|part| path.contains(part))
-        || folder.ends_with("include")
-            && is_header
-            && PREFIXES.iter().any(|prefix| file.starts_with(prefix))
 }

@@ -317,3 +317,21 @@ pub fn dot_product(b: &mut Builder, inst: &mut Inst) -> Lowered {
     });
     b.apply(inst, B32, &[B32; 3], formula)
 }
+
+/// `vabsdiff4` on whole unsigned registers, the one SIMD video instruction that nvcc still emits.
+pub fn byte_differences(b: &mut Builder, inst: &mut Inst) -> Lowered {
+    if [inst.ty()?, inst.ty()?, inst.ty()?] != [U32; 3] {
+        return inst.unsupported();
+    }
+    let sums = inst.flag("add");
+    let formula = Formula::scalar(move |[a, b, c, _]| {
+        let differences =
+            [0, 8, 16, 24].map(|shift| ((a >> shift) as u8).abs_diff((b >> shift) as u8));
+        if sums {
+            c + differences.map(u64::from).iter().sum::<u64>()
+        } else {
+            u32::from_le_bytes(differences).into()
+        }
+    });
+    b.apply(inst, U32, &[U32; 3], formula)
+}

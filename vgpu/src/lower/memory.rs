@@ -14,6 +14,14 @@ use crate::ptx::{Operand, Space};
 use crate::race::Strength;
 
 impl Builder<'_> {
+    /// A new register with the present value of an integer one.
+    pub fn snapshot(&mut self, reg: Reg) -> Reg {
+        let class = self.class(reg);
+        let copy = self.register(class);
+        self.copy(copy, reg, if class == Class::Wide { B64 } else { B32 });
+        copy
+    }
+
     pub fn copy(&mut self, to: Reg, from: Reg, ty: Type) {
         let unsigned = Type::untyped(ty.bits()).unwrap_or(ty);
         self.compute(
@@ -258,7 +266,7 @@ pub fn copy_async(b: &mut Builder, inst: &mut Inst) -> Lowered {
                 warp.copies.commit(lanes);
             }
             if waits {
-                copies::wait(warp, context, lanes, pending)
+                copies::wait(warp, context, lanes, Some(pending))
             } else {
                 Ok(())
             }

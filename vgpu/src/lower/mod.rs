@@ -12,8 +12,12 @@ mod function;
 mod instruction;
 mod integer;
 mod liveness;
+mod matrix;
+mod mbarrier;
 mod memory;
 mod operands;
+mod scope;
+mod source;
 mod special;
 mod warp;
 
@@ -71,14 +75,15 @@ fn dispatch(b: &mut Builder, inst: &mut Inst) -> Lowered {
         "setp" | "set" => compare::compare(b, inst),
         "selp" | "slct" => compare::select(b, inst),
         "testp" => compare::classify(b, inst),
+        "cvt" if inst.has("pack") => convert::pack(b, inst),
         "cvt" => convert::convert(b, inst),
         "mov" => memory::mov(b, inst),
         "ld" | "ldu" | "st" => memory::transfer(b, inst),
         "cvta" | "isspacep" => memory::address_space(b, inst),
+        "cp" if inst.has("mbarrier") && !inst.has("bulk") => mbarrier::arrive_after_copies(b, inst),
         "cp" => memory::copy_async(b, inst),
-        "prefetch" | "prefetchu" | "createpolicy" | "applypriority" | "pmevent" | "nanosleep" => {
-            memory::hint(b, inst)
-        }
+        "prefetch" | "prefetchu" | "createpolicy" | "applypriority" | "pmevent" | "nanosleep"
+        | "griddepcontrol" | "setmaxnreg" => memory::hint(b, inst),
         "atom" | "red" => atomic::atomic(b, inst),
         "membar" | "fence" => atomic::fence(b, inst),
         "shfl" => warp::shuffle(b, inst),
@@ -88,6 +93,13 @@ fn dispatch(b: &mut Builder, inst: &mut Inst) -> Lowered {
         "bar" | "barrier" => control::barrier(b, inst),
         "bra" | "brx" | "ret" | "exit" | "trap" | "brkpt" => control::jump(b, inst),
         "call" => control::call(b, inst),
+        "alloca" | "stacksave" | "stackrestore" => control::stack(b, inst),
+        "elect" => warp::elect(b, inst),
+        "vabsdiff4" => integer::byte_differences(b, inst),
+        "mbarrier" => mbarrier::mbarrier(b, inst),
+        "mma" => matrix::mma(b, inst),
+        "wmma" => matrix::wmma(b, inst),
+        "ldmatrix" | "stmatrix" | "movmatrix" => matrix::tiles(b, inst),
         "tex" | "tld4" | "txq" | "suld" | "sust" | "sured" | "suq" => {
             Err(inst.unsupported_feature("textures"))
         }

@@ -2,8 +2,8 @@
 
 use super::builder::Builder;
 use super::convert::resize;
-use super::function::Symbol;
 use super::instruction::{Lowered, Refusal, malformed};
+use super::scope::Symbol;
 use crate::exec::formula::Formula;
 use crate::exec::program::{Class, FRAME, Reg, Slot};
 use crate::memory::address;

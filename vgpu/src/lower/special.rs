@@ -3,7 +3,8 @@
 use super::builder::Builder;
 use super::instruction::{Lowered, Refusal};
 use crate::exec::formula::Formula;
-use crate::exec::program::{Class, Reg, Seed};
+use crate::exec::program::{Class, Reg, Seed, SharedArray};
+use crate::memory::address;
 use crate::ptx::Type;
 
 impl Builder<'_> {
@@ -22,6 +23,9 @@ impl Builder<'_> {
             ("%nwarpid", _) => Seed::Constant(64),
             ("%smid", _) => Seed::Constant(0),
             ("%nsmid", _) => Seed::Constant(108),
+            ("%envreg1", _) => return Ok(Some(self.grid_workspace(32))),
+            ("%envreg2", _) => return Ok(Some(self.grid_workspace(0))),
+            ("%reserved_smem_offset_1", _) => Seed::Constant(self.reserved_shared()),
             ("%clock", _) => return Ok(Some(self.clock(Type::U32))),
             ("%clock64" | "%globaltimer", _) => return Ok(Some(self.clock(Type::U64))),
             _ if let Some(relation) = stem.strip_prefix("%lanemask_") => {
@@ -36,6 +40,38 @@ impl Builder<'_> {
             _ => return Ok(None),
         };
         Ok(Some((self.seeded(seed, Class::Narrow), Type::U32)))
+    }
+
+    /// Half of the address by which cooperative groups synchronise a grid.
+    fn grid_workspace(&mut self, shift: u32) -> (Reg, Type) {
+        self.program.uses_grid_workspace = true;
+        let address = (self.seeded(Seed::GridWorkspace, Class::Wide), Type::U64);
+        (
+            self.derive(
+                Type::U32,
+                &[address],
+                Formula::scalar(move |[address, ..]| address >> shift),
+            ),
+            Type::U32,
+        )
+    }
+
+    /// The shared memory through which cooperative groups of several warps talk.
+    fn reserved_shared(&mut self) -> u64 {
+        let arrays = &mut self.program.shared;
+        address::shared(
+            arrays
+                .iter()
+                .position(|array| array.reserved)
+                .unwrap_or_else(|| {
+                    arrays.push(SharedArray {
+                        label: "reserved shared memory".into(),
+                        bytes: Some(1024),
+                        reserved: true,
+                    });
+                    arrays.len() - 1
+                }),
+        )
     }
 
     fn lane_mask(&mut self, relation: &str) -> Option<(Reg, Type)> {

@@ -54,6 +54,29 @@ pub fn active_mask(b: &mut Builder, inst: &mut Inst) -> Lowered {
     Ok(())
 }
 
+/// Elects the lowest of the members.
+pub fn elect(b: &mut Builder, inst: &mut Inst) -> Lowered {
+    inst.flag("sync");
+    let members = b.inputs(inst, &[B32])?[0].0;
+    let outputs = outputs(b, &inst.operands[0], B32)?;
+    b.emit(&outputs, &[members], |warp, _, op, lanes| {
+        let (registers, met) = (&mut warp.registers, warp.meeting.0);
+        for lane in lanes::each(lanes) {
+            let leader = lanes::first(registers.get(op.inputs[0], lane) as u32 & met);
+            let results = op
+                .outputs
+                .into_iter()
+                .zip([leader as u64, (leader == lane).into()]);
+            for (output, value) in results.filter(|&(output, _)| output != ZERO) {
+                registers.set(output, lane, value, Undefined::NONE);
+            }
+        }
+        Ok(())
+    });
+    b.close_block(Exit::Meet("elect"));
+    Ok(())
+}
+
 const UP: u8 = 0;
 const DOWN: u8 = 1;
 const BUTTERFLY: u8 = 2;

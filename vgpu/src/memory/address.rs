@@ -23,7 +23,8 @@ pub const PARAM: u64 = middle(FIRST_SPECIAL_SLOT + 2);
 /// The address of a module's first function.
 pub const FUNCTIONS: u64 = middle(FIRST_SPECIAL_SLOT + 3);
 
-pub const MAX_SHARED_ARRAYS: usize = (1 << (32 - SHARED_SLOT_BITS)) - 1;
+/// The first slot stays empty, and one is kept for the driver's own array.
+pub const MAX_SHARED_ARRAYS: usize = (1 << (32 - SHARED_SLOT_BITS)) - 2;
 
 /// What a generic address points into, or near.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

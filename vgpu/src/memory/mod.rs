@@ -108,6 +108,13 @@ impl Memory {
         slots.get_mut(slot)
     }
 
+    /// The address of a new allocation of zeros.
+    pub fn allocate_zeroed(&mut self, len: u64) -> Option<u64> {
+        let allocation = self.allocate(len)?;
+        allocation.reset(Background::Pattern([0; 4]), &mut Pool::default());
+        Some(allocation.base)
+    }
+
     pub fn free(&mut self, address: u64) -> Result<(), Box<Fault>> {
         let fault = |kind, detail| Err(Box::new(Fault::new(kind, detail)));
         match (Window::of(address), self.allocations.near(address)) {

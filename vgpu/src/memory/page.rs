@@ -10,6 +10,8 @@ pub const PAGE: usize = 4096;
 pub enum State {
     #[default]
     Defined,
+    /// On its way by a `cp.async` that has not been waited for.
+    InFlight,
     /// Never written, or computed from such a byte.
     Unwritten,
     /// Computed from a division by zero.

@@ -33,13 +33,13 @@ fn cudarc_reaches_the_virtual_gpu() {
     bench.launch(&bench.function(DOUBLE, "double"), 1, 64, &mut x, 3);
     assert_eq!(bench.stream.clone_dtoh(&x).unwrap(), [2, 4, 6]);
     assert_eq!(
-        bench.gpu.take_report(),
+        bench.gpu().take_report(),
         Report {
             launches: 1,
             ..Report::default()
         }
     );
-    assert_eq!(bench.gpu.last_kernel().as_deref(), Some("double"));
+    assert_eq!(bench.gpu().last_kernel().as_deref(), Some("double"));
 }
 
 #[test]
@@ -53,7 +53,7 @@ fn a_fault_skips_launches_until_it_is_taken() {
     bench.launch(&double, 1, 32, &mut short, 2);
     bench.launch(&double, 1, 32, &mut x, 1);
     assert_eq!(bench.stream.clone_dtoh(&x).unwrap(), [1]);
-    let faults = bench.gpu.take_report().faults;
+    let faults = bench.gpu().take_report().faults;
     let [fault] = &faults[..] else {
         panic!("{faults:?}")
     };
@@ -72,10 +72,10 @@ fn undefined_bytes_reach_the_host_as_poison() {
     let mut x = unsafe { bench.stream.alloc::<u32>(2) }.unwrap();
     bench.stream.memcpy_htod(&[5u32], &mut x).unwrap();
     bench.launch(&bench.function(DOUBLE, "double"), 1, 32, &mut x, 2);
-    bench.gpu.set_poison(0x11);
+    bench.gpu().set_poison(0x11);
     assert_eq!(bench.stream.clone_dtoh(&x).unwrap(), [10, 0x1111_1111]);
     assert_eq!(
-        bench.gpu.take_report(),
+        bench.gpu().take_report(),
         Report {
             launches: 1,
             downloaded_undefined: true,
@@ -95,7 +95,7 @@ fn edges_and_comparisons_reach_the_hooks() {
         *COMPARED.lock().unwrap() = (bytes, a.min(b), a.max(b));
     }
     let bench = Bench::new();
-    bench.gpu.set_feedback(FeedbackHooks {
+    bench.gpu().set_feedback(FeedbackHooks {
         register_counters,
         compare,
     });
@@ -118,7 +118,7 @@ fn edges_and_comparisons_reach_the_hooks() {
 fn inspect_lists_parameters_and_what_cannot_run() {
     let bench = Bench::new();
     let kernels = bench
-        .gpu
+        .gpu()
         .inspect(&DOUBLE.replace("shl.b32 %r2, %r2, 1", "wgmma.fence.sync.aligned"))
         .unwrap();
     let params: Vec<_> = kernels[0]

@@ -1,4 +1,7 @@
 //! The virtual GPU, driven through cudarc as any program would drive a card.
 
 mod bench;
+mod checks;
+mod conformance;
 mod control;
+mod programs;
