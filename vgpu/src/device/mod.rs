@@ -54,3 +54,43 @@ impl Device {
             .run(&mut kernel.runnable, &mut self.memory, &launch)
     }
 }
+
+/// Loads `text` and launches its first few kernels, small and on a short budget, with each
+/// parameter pointing to a buffer. Whatever the text, this must neither panic nor stall.
+#[cfg(feature = "internals")]
+pub fn exercise(text: &str) {
+    let mut device = Device {
+        step_budget: 1 << 10,
+        ..Device::default()
+    };
+    let module = match LoadedModule::load(text, &mut device.memory) {
+        Ok(module) => module,
+        Err(error) => return assert!(error.line >= 1, "{error}"),
+    };
+    let kernels = module
+        .ptx
+        .functions
+        .iter()
+        .filter_map(|function| module.find_kernel(&function.name));
+    for mut kernel in kernels
+        .take(4)
+        .filter_map(|index| module.lower_kernel(index).ok())
+    {
+        let mut params = Vec::new();
+        for range in &kernel.program().params {
+            let buffer = device
+                .memory
+                .allocate_zeroed(5000)
+                .expect("memory is ample");
+            params.resize(range.start, 0);
+            params.extend((if range.len() == 8 { buffer } else { 64 }).to_le_bytes());
+            params.resize(range.end, 0);
+        }
+        let shape = LaunchShape {
+            grid: [2, 1, 1],
+            block: [48, 1, 1],
+            shared_bytes: 256,
+        };
+        device.launch(&mut kernel, shape, &params).ok();
+    }
+}

@@ -5,3 +5,4 @@ mod checks;
 mod conformance;
 mod control;
 mod programs;
+mod syntax;

@@ -1,5 +1,7 @@
 //! Floating-point arithmetic and comparisons.
 
+use std::f64::consts::TAU;
+
 use rustc_apfloat::{Float, Round};
 
 use super::form::{Expect, Form};
@@ -237,10 +239,10 @@ fn approximations(forms: &mut Vec<Form>) {
             Some(a.log2())
         });
         add("sin.approx", 1, [0.0, bits(20.5)], |a, _| {
-            (a.abs() < 6.28 || !a.is_finite()).then(|| a.sin())
+            (a.abs() < TAU || !a.is_finite()).then(|| a.sin())
         });
         add("cos.approx", 1, [0.0, bits(20.5)], |a, _| {
-            (a.abs() < 6.28 || !a.is_finite()).then(|| a.cos())
+            (a.abs() < TAU || !a.is_finite()).then(|| a.cos())
         });
         add("div.full", 2, [bits(22.0), 0.0], |a, b| Some(a / b));
         add("div.approx", 2, [bits(22.0), 0.0], |a, b| {

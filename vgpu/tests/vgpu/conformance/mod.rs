@@ -4,6 +4,9 @@
 //! With `STRIDEFUZZ_TEST_DEVICE=cuda` the same tests run on a card. With `STRIDEFUZZ_TEST_RECORD=DIR`
 //! they also write each family's digests there, in the form of `answers/`, and its raw results.
 
+#![allow(clippy::type_complexity, reason = "tables of named closures")]
+
+mod bits;
 mod convert;
 mod float;
 mod form;
@@ -83,4 +86,4 @@ macro_rules! families {
     )*};
 }
 
-families!(convert, float, integer, matrix, memory, warp);
+families!(bits, convert, float, integer, matrix, memory, warp);
