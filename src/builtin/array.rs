@@ -29,6 +29,7 @@ impl Subject for Arrays {
             Op::Broadcast(broadcast) => broadcast.shape.len(),
             Op::Expand(_) => operands[0].rank() + 1,
             Op::Take(_) => (operands[0].rank() + operands[1].rank()).saturating_sub(1),
+            Op::Lanewise(_) | Op::Matmul(_) | Op::Arange(_) => return false,
             _ => return true,
         };
         rank <= engine::MAX_RANK
@@ -59,6 +60,9 @@ impl Subject for Arrays {
             Op::Reduce(op) => x[0].reduce(reduction(op.kind), &signed(&op.axes), op.keep_dims),
             Op::Take(op) => x[0].take(x[1], op.axis as isize),
             Op::Gather(op) => x[0].gather(x[1], op.axis as isize),
+            Op::Lanewise(_) | Op::Matmul(_) | Op::Arange(_) => {
+                return Err(Unsupported(op.name().into()).into());
+            }
         }?)
     }
 

@@ -125,7 +125,10 @@ impl Reader {
             .map(|name| arguments.required(name))
             .collect::<Read<Vec<_>>>()?;
         let operands = self.operands(&texts)?;
-        let rank = self.layout(operands[0], texts[0])?.rank();
+        let rank = match operands.first() {
+            Some(&first) => self.layout(first, texts[0])?.rank(),
+            None => 0,
+        };
         Ok((read(arguments, rank)?, operands))
     }
 

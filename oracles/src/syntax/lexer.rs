@@ -15,9 +15,9 @@ pub enum Token<'a> {
 }
 
 /// Longer symbols come before their prefixes.
-const SYMBOLS: [&str; 22] = [
+const SYMBOLS: [&str; 24] = [
     "==", "!=", "<=", ">=", "&&", "||", "..", "<", ">", "=", "!", "+", "-", "*", "/", "%", "(",
-    ")", "[", "]", ",", ":",
+    ")", "[", "]", ",", ":", "{", "}",
 ];
 
 pub struct Lexer<'a> {
@@ -139,8 +139,8 @@ impl<'a> Lexer<'a> {
             .into_iter()
             .find(|symbol| self.rest().starts_with(symbol))?;
         match symbol {
-            "(" | "[" => self.open_brackets += 1,
-            ")" | "]" => self.open_brackets = self.open_brackets.saturating_sub(1),
+            "(" | "[" | "{" => self.open_brackets += 1,
+            ")" | "]" | "}" => self.open_brackets = self.open_brackets.saturating_sub(1),
             _ => {}
         }
         self.at += symbol.len();

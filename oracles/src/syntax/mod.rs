@@ -1,6 +1,7 @@
 //! The one expression syntax behind case files and every condition or formula that users write.
 
 mod arguments;
+mod formula;
 mod lexer;
 mod parser;
 
@@ -9,7 +10,8 @@ use std::ops::Range;
 use std::str::FromStr;
 
 pub use arguments::Arguments;
-pub use parser::{MAX_DEPTH, parse_document, parse_expression, parse_statement};
+pub use formula::{Formula, Operator};
+pub use parser::{MAX_DEPTH, Parser, parse_document, parse_expression, parse_statement};
 use strum::VariantArray;
 
 use crate::Number;
@@ -133,6 +135,18 @@ impl Expr {
             let words: Vec<_> = T::VARIANTS.iter().map(T::to_string).collect();
             self.error(format!("expected one of {}", words.join(", ")))
         })
+    }
+}
+
+/// The end of an error about the unknown `name`: the nearest of `known`, or else all of them.
+pub fn hint<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<_> = known.into_iter().collect();
+    let distance = |other: &str| strsim::osa_distance(&name.to_lowercase(), &other.to_lowercase());
+    let is_near = |other: &str| 2 * distance(other) <= name.len().max(other.len());
+    match known.iter().min_by_key(|other| distance(other)) {
+        Some(nearest) if is_near(nearest) => format!("; did you mean `{nearest}`?"),
+        Some(_) => format!("; the choices are {}", known.join(", ")),
+        None => String::new(),
     }
 }
 

@@ -52,7 +52,8 @@ pub fn parse_expression(text: &str) -> Parsed<Expr> {
     Parser::whole(text, Parser::expression)
 }
 
-struct Parser<'a> {
+/// For text that has words and punctuation of its own around its expressions.
+pub struct Parser<'a> {
     lexer: Lexer<'a>,
     token: Token<'a>,
     span: Span,
@@ -73,7 +74,8 @@ impl<'a> Parser<'a> {
         })
     }
 
-    fn whole<T>(text: &'a str, parse: fn(&mut Self) -> Parsed<T>) -> Parsed<T> {
+    /// Gives what `parse` makes of `text`, all of which it must read.
+    pub fn whole<T>(text: &'a str, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         let mut parser = Self::new(text)?;
         parser.skip_newlines()?;
         let parsed = parse(&mut parser)?;
@@ -98,15 +100,30 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn eat(&mut self, symbol: &'static str) -> Parsed<bool> {
-        let found = self.token == Token::Symbol(symbol);
+    /// Reads a bare word, if one comes next.
+    pub fn word(&mut self) -> Parsed<Option<(&'a str, Span)>> {
+        let (Token::Name(word), span) = (&self.token, self.span.clone()) else {
+            return Ok(None);
+        };
+        let word = *word;
+        self.advance().map(|_| Some((word, span)))
+    }
+
+    /// Whether `symbol` comes next.
+    pub fn sees(&self, symbol: &'static str) -> bool {
+        self.token == Token::Symbol(symbol)
+    }
+
+    /// Reads `symbol`, if it comes next.
+    pub fn eat(&mut self, symbol: &'static str) -> Parsed<bool> {
+        let found = self.sees(symbol);
         if found {
             self.advance()?;
         }
         Ok(found)
     }
 
-    fn expected(&self, what: &str) -> SyntaxError {
+    pub fn expected(&self, what: &str) -> SyntaxError {
         SyntaxError::new(self.span.clone(), format!("expected {what}"))
     }
 
@@ -162,7 +179,7 @@ impl<'a> Parser<'a> {
         })
     }
 
-    fn expression(&mut self) -> Parsed<Expr> {
+    pub fn expression(&mut self) -> Parsed<Expr> {
         self.binding_at_least(0)
     }
 
@@ -253,10 +270,10 @@ impl<'a> Parser<'a> {
     }
 
     /// Items separated by commas, up to and including `close`.
-    fn items<T>(
+    pub fn items<T>(
         &mut self,
         close: &'static str,
-        item: fn(&mut Self) -> Parsed<T>,
+        mut item: impl FnMut(&mut Self) -> Parsed<T>,
     ) -> Parsed<Vec<T>> {
         let mut items = Vec::new();
         while !self.eat(close)? {

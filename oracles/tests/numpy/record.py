@@ -158,8 +158,7 @@ def reduce(case: Case) -> Request:
         text = f"argmax(x, keepdims={keep}" + (")" if axis is None else f", axis={axis})")
         return text, lambda: np.argmax(x, axis=axis, keepdims=keep)
     name, axes = name.replace("arg", ""), case.axes(0.1)
-    wide = np.dtype("f4") if case.dtype in ("f16", "bf16") else x.dtype
-    options = {"dtype": wide} if name in ("sum", "mean") else {}
+    options = {"dtype": accumulator(case)} if name in ("sum", "mean") else {}
     function = getattr(np, name)
     text = f"{name}(x, axis={axes}, keepdims={keep})"
     return text, lambda: function(x, axis=tuple(axes), keepdims=keep, **options).astype(x.dtype)
@@ -178,6 +177,45 @@ def index(case: Case) -> Request:
     ids = case.input("ids", dtype, shape, below)
     corner = x[tuple(slice(None if i == axis else n) for i, n in enumerate(shape))]
     return f"gather(x, ids, axis={axis})", lambda: np.take_along_axis(corner, ids, axis)
+
+
+def accumulator(case: Case) -> Any:
+    return np.dtype("f4") if case.dtype in ("f16", "bf16") else case.x.dtype
+
+
+def lanewise(case: Case) -> Request:
+    x = case.x
+    if x.ndim == 0:
+        return rearrange(case)
+    axis, wide = case.axis(0.1, x.ndim), x.astype(accumulator(case))
+
+    def softmax() -> Any:
+        powers = np.exp(wide - wide.max(axis, keepdims=True, initial=-math.inf))
+        return (powers / powers.sum(axis, keepdims=True)).astype(x.dtype)
+
+    calls: dict[str, Callable[[], Any]] = {
+        "cumsum": lambda: np.cumsum(wide, axis, dtype=wide.dtype).astype(x.dtype),
+        "sort": lambda: np.sort(wide, axis).astype(x.dtype),
+        **({"softmax": softmax} if case.dtype in FLOATS else {}),
+    }
+    name = rng.choice(list(calls))
+    return f"{name}(x, axis={axis})", calls[name]
+
+
+def matmul(case: Case) -> Request:
+    x, wide = case.x, accumulator(case)
+    inner = x.shape[-1] if x.ndim > 0 and rng.random() < 0.9 else 2
+    batch = [rng.choice([n, n, n, 1, 2]) for n in (2, *x.shape[:-2])][rng.randrange(3) :]
+    y = case.input("y", case.dtype, rng.choice([[inner], [inner, 3], [*batch, inner, 2]]))
+    return "matmul(x, y)", lambda: np.matmul(x.astype(wide), y.astype(wide)).astype(x.dtype)
+
+
+def arange(case: Case) -> Request:
+    start, stop, step = rng.randrange(9), rng.randrange(9), rng.choice([1, 2, 3, -1, -2])
+    if rng.random() < 0.3:
+        return f"arange({stop})", lambda: np.arange(stop)
+    text = f"arange({start}, {stop}, {step}, dtype={case.dtype})"
+    return text, lambda: np.arange(start, stop, step).astype(case.x.dtype)
 
 
 def answer(case: Case, call: Callable[[], Any]) -> dict[str, Any] | None:
@@ -200,6 +238,7 @@ def main() -> None:
     moves += [reshape, reshape, reshape, compare, cast, cast]
     kinds = [(kind, list(DTYPES)) for kind in moves]
     kinds += [(kind, [*INTS, *FLOATS, *FLOATS]) for kind in [unary, binary, reduce] * 2]
+    kinds += [(kind, [*INTS, *FLOATS, *FLOATS]) for kind in [lanewise, lanewise, matmul, arange]]
     for kind, dtypes in kinds:
         for _ in range(CASES_PER_KIND):
             case = Case(dtypes)

@@ -98,6 +98,6 @@ fn the_answers_cover_every_dtype_rank_and_operation() {
     }
     assert_eq!(dtypes.len(), DType::ALL.len());
     assert!((0..=8).all(|rank| ranks.contains(&rank)), "{ranks:?}");
-    assert_eq!(names.len(), 40, "{names:?}");
+    assert_eq!(names.len(), 45, "{names:?}");
     assert!(refusals > 100);
 }

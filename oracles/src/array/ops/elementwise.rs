@@ -59,17 +59,22 @@ pub struct Where;
 // The errors that OpenCL allows single precision, in units in the last place. They cover CUDA's
 // documented ones, and those of the usual host libraries.
 pub(super) const DIVISION_ULPS: f64 = 2.5;
-const ROOT_EXP_LOG_ULPS: f64 = 3.0;
+pub(super) const ROOT_EXP_LOG_ULPS: f64 = 3.0;
 const TANH_ULPS: f64 = 5.0;
 
 /// An f64 reference for a function that is not correctly rounded.
 fn approximately(dtype: DType, value: f64, ulps: f64) -> Answer {
+    Answer::within(dtype, value, approximate_ulps(dtype, ulps), 0.0)
+}
+
+/// The error allowed in `dtype` to a function that single precision gets within `ulps`.
+pub(super) fn approximate_ulps(dtype: DType, ulps: f64) -> f64 {
     match dtype {
         // The reference is itself an ulp off.
-        DType::F64 => Answer::within(dtype, value, ulps + 1.0, 0.0),
+        DType::F64 => ulps + 1.0,
         // A half type has only a few bits to lose; hardware and wider arithmetic both stay in this.
-        DType::F16 | DType::BF16 => Answer::within(dtype, value, 2.0, 0.0),
-        _ => Answer::within(dtype, value, ulps, 0.0),
+        DType::F16 | DType::BF16 => 2.0,
+        _ => ulps,
     }
 }
 
@@ -95,6 +100,13 @@ pub(super) fn extreme(a: Number, b: Number, wanted: Ordering, rule: NanRule) -> 
 
 /// The dtype and broadcast shape of two operands.
 fn common(name: &str, x: &Layout, y: &Layout) -> Result<(DType, Vec<usize>), NoResult> {
+    Ok((
+        common_dtype(name, x, y)?,
+        broadcast_shapes(&x.shape, &y.shape)?,
+    ))
+}
+
+pub(super) fn common_dtype(name: &str, x: &Layout, y: &Layout) -> Result<DType, NoResult> {
     if x.dtype != y.dtype {
         let why = format!(
             "{name} needs one dtype, not {} and {}: use astype",
@@ -102,7 +114,7 @@ fn common(name: &str, x: &Layout, y: &Layout) -> Result<(DType, Vec<usize>), NoR
         );
         return Err(NoResult::Undefined(why));
     }
-    Ok((x.dtype, broadcast_shapes(&x.shape, &y.shape)?))
+    Ok(x.dtype)
 }
 
 fn map_pairs(

@@ -2,19 +2,26 @@
 //!
 //! They follow NumPy, except that no operation changes its operands' dtype by promotion.
 
+mod arange;
 mod cast;
 mod elementwise;
 mod index;
+mod lanewise;
+mod matmul;
 mod reduce;
 mod reshape;
 mod slice;
+mod sum;
 mod views;
 
 use std::fmt;
 
+pub use arange::Arange;
 pub use cast::Cast;
 pub use elementwise::{Binary, Compare, Unary, Where};
 pub use index::{Gather, Take};
+pub use lanewise::{LaneOp, Lanewise};
+pub use matmul::Matmul;
 pub use reduce::{Reduce, Reduction};
 pub use reshape::{Copy, CopyMode, Reshape};
 pub use slice::{Run, Slice, SliceAxis};
@@ -88,6 +95,7 @@ macro_rules! operations {
 operations! {
     Input, Reshape, Copy, Permute, Slice, Flip, Broadcast, Squeeze, Expand,
     Unary, Binary, Compare, Where, Cast, Reduce, Take, Gather,
+    Lanewise, Matmul, Arange,
 }
 
 impl Op {
@@ -179,6 +187,11 @@ pub(super) fn signature(name: &str) -> Option<Signature> {
                 axis: a.required("axis")?.int()?,
             })
         }),
+        "matmul" => row(&["a", "b"], |_, _| Ok(Matmul)),
+        "arange" => row(&[], |a, _| Arange::read(a)),
+        _ if let Ok(kind) = name.parse() => {
+            row(&["x"], move |a, rank| Lanewise::read(kind, a, rank))
+        }
         _ if let Ok(op) = name.parse::<Unary>() => row(&["x"], move |_, _| Ok(op)),
         _ if let Ok(op) = name.parse::<Binary>() => row(&["x", "y"], move |_, _| Ok(op)),
         _ if let Ok(op) = name.parse::<Compare>() => row(&["x", "y"], move |_, _| Ok(op)),

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
 use super::elementwise::{DIVISION_ULPS, extreme};
+use super::sum::Sum;
 use super::{Definition, Operands, axis_argument, require_dtype};
 use crate::array::layout::distinct_axes;
 use crate::array::{
@@ -51,28 +52,13 @@ impl Reduction {
         };
         let value = |best| Answer::either_zero(dtype, best);
         match self {
-            Self::Sum if dtype.is_integer() => {
-                let terms = lane
-                    .iter()
-                    .map(|x| if let Number::Int(n) = x { *n } else { 0 });
-                Answer::rounded(dtype, Number::Int(terms.sum()))
-            }
-            Self::Sum => match FloatSum::of(dtype, lane) {
-                None => Answer::Any,
-                Some(FloatSum { value, error: 0.0 }) => {
-                    Answer::either_zero(dtype, Number::Float(value))
-                }
-                Some(sum) => Answer::within(dtype, sum.value, 0.5, sum.error),
-            },
-            Self::Mean => FloatSum::of(dtype, lane).map_or(Answer::Any, |sum| {
-                let count = lane.len() as f64;
-                Answer::within(
-                    dtype,
-                    sum.value / count,
-                    DIVISION_ULPS + 0.5,
-                    sum.error / count,
-                )
-            }),
+            Self::Sum => Sum::of(dtype, lane).answer(),
+            Self::Mean => Sum::of(dtype, lane)
+                .bounded()
+                .map_or(Answer::Any, |(sum, error)| {
+                    let count = lane.len() as f64;
+                    Answer::within(dtype, sum / count, DIVISION_ULPS + 0.5, error / count)
+                }),
             Self::Min => best(Ordering::Less).map_or(Answer::Any, value),
             Self::Max => best(Ordering::Greater).map_or(Answer::Any, value),
             Self::ArgMax => position_of(best(Ordering::Greater), lane, rules.tie),
@@ -90,38 +76,6 @@ fn position_of(best: Option<Number>, lane: &[Number], tie: Tie) -> Answer {
             Answer::Bits(positions.next_back().expect("the best is in the lane"))
         }
         _ => Answer::OneOf(positions.collect()),
-    }
-}
-
-/// A sum, and how far any order of adding its terms in the accumulator can be from it.
-struct FloatSum {
-    value: f64,
-    error: f64,
-}
-
-impl FloatSum {
-    /// `None` when some order of the terms overflows.
-    fn of(dtype: DType, lane: &[Number]) -> Option<Self> {
-        let accumulator = if dtype == DType::F64 {
-            dtype
-        } else {
-            DType::F32
-        }
-        .float_format()?;
-        let terms = || lane.iter().map(|x| x.to_f64());
-        let value = terms().sum();
-        let magnitude: f64 = terms().filter(|x| x.is_finite()).map(f64::abs).sum();
-        if terms().any(f64::is_nan) {
-            return Some(Self { value, error: 0.0 });
-        }
-        // Each addition is off by at most half an epsilon of the magnitude, here as in the subject.
-        let additions = lane.len().saturating_sub(1) as f64;
-        let error = additions * magnitude * (accumulator.epsilon() + f64::EPSILON) / 2.0;
-        let whole = terms().all(|x| x.fract() == 0.0) && magnitude < 2.0 / accumulator.epsilon();
-        (magnitude + error <= accumulator.max_finite()).then_some(Self {
-            value,
-            error: if whole { 0.0 } else { error },
-        })
     }
 }
 

@@ -1,0 +1,106 @@
+//! Sums in any order: those of reductions, scans and matrix products.
+
+use crate::array::Answer;
+use crate::{DType, FloatFormat, Number};
+
+/// The narrowest format in which a subject may add floats of `dtype`.
+pub(in crate::array) fn accumulator(dtype: DType) -> FloatFormat {
+    let widened = if dtype == DType::F64 {
+        dtype
+    } else {
+        DType::F32
+    };
+    widened.float_format().expect("both are floats")
+}
+
+/// A running sum, which knows how far any order of its terms can be from it.
+pub(super) struct Sum {
+    dtype: DType,
+    integer: i128,
+    value: f64,
+    /// The sum of the finite terms' absolute values, which no partial sum exceeds.
+    magnitude: f64,
+    terms: usize,
+    has_nan: bool,
+    has_fractions: bool,
+    has_products: bool,
+}
+
+impl Sum {
+    pub fn new(dtype: DType) -> Self {
+        Self {
+            dtype,
+            integer: 0,
+            value: 0.0,
+            magnitude: 0.0,
+            terms: 0,
+            has_nan: false,
+            has_fractions: false,
+            has_products: false,
+        }
+    }
+
+    pub fn of(dtype: DType, terms: &[Number]) -> Self {
+        let mut sum = Self::new(dtype);
+        terms.iter().for_each(|&term| sum.add(term));
+        sum
+    }
+
+    pub fn add(&mut self, term: Number) {
+        self.terms += 1;
+        match term {
+            Number::Int(n) => self.integer = self.integer.wrapping_add(n),
+            Number::Float(x) => {
+                self.value += x;
+                self.magnitude += if x.is_finite() { x.abs() } else { 0.0 };
+                self.has_nan |= x.is_nan();
+                self.has_fractions |= x != x as i64 as f64;
+            }
+        }
+    }
+
+    /// Adds `a * b`, which a subject may round first or fuse with the addition.
+    pub fn add_product(&mut self, a: Number, b: Number) {
+        if let (Number::Int(a), Number::Int(b)) = (a, b) {
+            return self.add(Number::Int(a.wrapping_mul(b)));
+        }
+        let (a, b) = (a.to_f64(), b.to_f64());
+        self.add(Number::Float(a * b));
+        self.has_products = true;
+        self.has_fractions |= a != a as i64 as f64 || b != b as i64 as f64;
+        if a.is_finite() && b.is_finite() && (a * b).is_infinite() {
+            self.magnitude = f64::INFINITY;
+        }
+    }
+
+    /// A float sum and its error bound. `None` when some order of the terms overflows.
+    pub fn bounded(&self) -> Option<(f64, f64)> {
+        if self.has_nan {
+            return Some((self.value, 0.0));
+        }
+        let format = accumulator(self.dtype);
+        // Each rounding is off by at most half an epsilon of the magnitude, here as in the subject.
+        let roundings = (self.terms + usize::from(self.has_products)).saturating_sub(1) as f64;
+        let underflow = if self.has_products {
+            format.ulp(0.0)
+        } else {
+            0.0
+        };
+        let error =
+            roundings * (self.magnitude * (format.epsilon() + f64::EPSILON) / 2.0 + underflow);
+        let is_exact = !self.has_fractions && self.magnitude < 2.0 / format.epsilon();
+        (self.magnitude + error <= format.max_finite())
+            .then_some((self.value, if is_exact { 0.0 } else { error }))
+    }
+
+    pub fn answer(&self) -> Answer {
+        if !self.dtype.is_float() {
+            return Answer::rounded(self.dtype, Number::Int(self.integer));
+        }
+        match self.bounded() {
+            None => Answer::Any,
+            Some((value, 0.0)) => Answer::either_zero(self.dtype, Number::Float(value)),
+            Some((value, error)) => Answer::within(self.dtype, value, 0.5, error),
+        }
+    }
+}
