@@ -2,7 +2,7 @@
 
 use stridefuzz_oracles::Case;
 
-use crate::array;
+use crate::{access_chain, array, encoding};
 
 /// What a case is like. It stands in for coverage where a subject gives none.
 #[derive(Clone, Debug, Default)]
@@ -19,6 +19,8 @@ pub struct Profile {
 pub fn profile(case: &Case) -> Profile {
     match case {
         Case::Array(program) => array::profile(program),
+        Case::AccessChain(chains) => access_chain::profile(chains),
+        Case::Encoding(listing) => encoding::profile(listing),
     }
 }
 
@@ -26,5 +28,7 @@ pub fn profile(case: &Case) -> Profile {
 pub fn simpler(case: &Case) -> Box<dyn Iterator<Item = Case>> {
     match case {
         Case::Array(program) => Box::new(array::simpler(program).map(Case::Array)),
+        Case::AccessChain(chains) => Box::new(access_chain::simpler(chains).map(Case::AccessChain)),
+        Case::Encoding(listing) => Box::new(encoding::simpler(listing).map(Case::Encoding)),
     }
 }

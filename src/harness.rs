@@ -3,7 +3,7 @@
 use stridefuzz_oracles::Case;
 
 use crate::entropy::{Entropy, stretch};
-use crate::{Device, Monitor, SubjectError, Verdict, array, shrink};
+use crate::{Device, Monitor, SubjectError, Verdict, access_chain, array, encoding, shrink};
 
 /// Generates and checks the cases of one family, on one subject.
 pub trait Checker {
@@ -53,6 +53,16 @@ impl Harness {
     /// Adds an array engine.
     pub fn array(&mut self, subject: impl array::Subject + 'static) {
         self.add(array::ArrayChecker::new(subject));
+    }
+
+    /// Adds the ways in which a subject evaluates access chains. Each case is made for one of them.
+    pub fn access_chains(&mut self, evaluators: Vec<Box<dyn access_chain::Subject>>) {
+        self.add(access_chain::ChainChecker(evaluators));
+    }
+
+    /// Adds an assembler of AMDGPU instructions.
+    pub fn encoding(&mut self, subject: impl encoding::Subject + 'static) {
+        self.add(encoding::EncodingChecker(subject));
     }
 
     pub fn device(&self) -> Device {

@@ -3,13 +3,16 @@
 //! Implement [`array::Subject`] for an engine and attach it to a [`Harness`]. The command line,
 //! `cargo fuzz`, proptest and replay all generate and check cases through that.
 
+pub mod access_chain;
 pub mod array;
+mod batch;
 #[cfg(feature = "engine")]
 pub mod builtin;
 #[cfg(feature = "cli")]
 mod campaign;
 #[cfg(feature = "cli")]
 pub mod cli;
+pub mod encoding;
 pub mod entropy;
 pub mod family;
 mod harness;
@@ -37,3 +40,13 @@ pub type SubjectError = Box<dyn std::error::Error + Send + Sync>;
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("unsupported: {0}")]
 pub struct Unsupported(pub String);
+
+/// The error with which a subject says that a program it started crashed or hung. That is a
+/// finding, and never a refusal.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{how}")]
+pub struct Lost {
+    pub kind: Kind,
+    /// Follows the operation's name in the finding's title.
+    pub how: String,
+}

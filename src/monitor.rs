@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use stridefuzz_vgpu::{Fault, FaultKind, VirtualGpu};
 
 use crate::panics::{self, Panic};
-use crate::{Finding, Kind, SubjectError, Unsupported, Verdict, source};
+use crate::{Finding, Kind, Lost, SubjectError, Unsupported, Verdict, source};
 
 /// Where kernels run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString)]
@@ -24,6 +24,7 @@ pub enum Device {
 pub enum Failure {
     Error(String),
     Panic(Panic),
+    Lost(Lost),
     Fault(Box<Fault>),
     /// Nothing can be said of the subject: the verdict is not a finding.
     Unchecked(Verdict),
@@ -81,7 +82,10 @@ impl Monitor {
             Ok(Ok(value)) => Ok(value),
             Ok(Err(error)) => Err(match error.downcast::<Unsupported>() {
                 Ok(unsupported) => Failure::Unchecked(Verdict::Unsupported(unsupported.0)),
-                Err(error) => Failure::Error(error.to_string()),
+                Err(error) => error.downcast().map_or_else(
+                    |error| Failure::Error(error.to_string()),
+                    |lost| Failure::Lost(*lost),
+                ),
             }),
             Err(panic) => Err(Failure::Panic(panic)),
         };
@@ -137,7 +141,7 @@ impl Failure {
         match self {
             Self::Error(_) | Self::Panic(_) => true,
             Self::Fault(fault) => matches!(fault.kind, FaultKind::Trap | FaultKind::LaunchLimit),
-            Self::Unchecked(_) => false,
+            Self::Lost(_) | Self::Unchecked(_) => false,
         }
     }
 
@@ -147,6 +151,9 @@ impl Failure {
         let finding = match self {
             Self::Unchecked(verdict) => return verdict,
             Self::Fault(fault) => describe(&fault),
+            Self::Lost(Lost { kind, how }) => {
+                Finding::new(kind, format!("{op} {}", first_line(&how))).told_apart_by(&how)
+            }
             Self::Error(message) => {
                 let title = format!("{op} fails on a valid request: {}", first_line(&message));
                 Finding::new(Kind::RejectedValid, title).told_apart_by(&message)

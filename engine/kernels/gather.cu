@@ -1,5 +1,6 @@
 // Both `take` and `gather`: each pack of the result comes from the source, moved along one axis
 // by an id. The host makes packs longer than one element only where they share their id.
+#include "integers.cuh"
 #include "pack.cuh"
 
 struct Ids {
@@ -10,19 +11,7 @@ struct Ids {
     DType dtype;
 
     // A negative id becomes 2^63 or more, which no limit reaches.
-    DEVICE u64 operator[](i64 offset) const {
-        switch (dtype) {
-        case DType::I8: return read<i8>(offset);
-        case DType::I16: return read<i16>(offset);
-        case DType::I32: return read<i32>(offset);
-        case DType::U8: return read<u8>(offset);
-        case DType::U16: return read<u16>(offset);
-        case DType::U32: return read<u32>(offset);
-        default: return read<u64>(offset);
-        }
-    }
-
-    template <class T> DEVICE u64 read(i64 offset) const { return static_cast<const T*>(first)[offset]; }
+    DEVICE u64 operator[](i64 offset) const { return read_integer(first, dtype, offset); }
 };
 
 template <class T> DEVICE void gather(const Packs<3>& packs, T* out, const T* x, const Ids& ids) {

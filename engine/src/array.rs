@@ -176,6 +176,16 @@ impl Array {
         }
     }
 
+    /// Reads each row of a new, packed array of bytes as one element. `dtype` is not `Bool`.
+    pub(crate) fn joining_rows(self, dtype: DType) -> Result<Array> {
+        let layout = Layout::dense(&self.shape()[..1])?;
+        Ok(Array {
+            dtype,
+            layout,
+            ..self
+        })
+    }
+
     pub(crate) fn require_device(&self, device: &Device) -> Result<()> {
         if self.device() != device {
             return Err(Error::DifferentDevices);

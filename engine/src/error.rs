@@ -1,6 +1,6 @@
 use cudarc::driver::DriverError;
 
-use crate::{DType, MAX_RANK};
+use crate::{DType, MAX_INDICES, MAX_RANK};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -55,4 +55,11 @@ pub enum Error {
     CannotGather { from: Vec<usize>, ids: Vec<usize> },
     #[error("an id is negative, or not below the axis's length of {length}")]
     IdOutOfRange { length: usize },
+
+    #[error("step {step} of the path names no part of the record")]
+    NoSuchPart { step: usize },
+    #[error("{0} index arrays are more than the limit of {MAX_INDICES}")]
+    TooManyIndices(usize),
+    #[error("the path does not end at a scalar")]
+    NotScalar,
 }

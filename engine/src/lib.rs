@@ -21,6 +21,7 @@ mod elementwise;
 mod error;
 mod gather;
 mod layout;
+mod records;
 mod reduce;
 mod walk;
 
@@ -32,4 +33,5 @@ pub use elementwise::{Binary, Comparison, Unary};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
 pub use layout::{MAX_RANK, Order, Slice};
+pub use records::{MAX_INDICES, Path, Pointer, Record, Step};
 pub use reduce::Reduction;

@@ -3,7 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::access_chain::Chains;
 use crate::array::Program;
+use crate::encoding::Listing;
 use crate::syntax::{self, SyntaxError};
 
 /// The version of the text form that this release writes, and the newest that it reads.
@@ -16,6 +18,8 @@ pub const MAX_CASE_BYTES: usize = 4 << 20;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Case {
     Array(Program),
+    AccessChain(Chains),
+    Encoding(Listing),
 }
 
 /// What is wrong with a case's text, and where.
@@ -32,6 +36,8 @@ impl Case {
     pub fn family(&self) -> &'static str {
         match self {
             Self::Array(_) => "array",
+            Self::AccessChain(_) => "access_chain",
+            Self::Encoding(_) => "encoding",
         }
     }
 
@@ -56,6 +62,8 @@ impl Case {
         let document = syntax::parse_document(text, FORMAT_VERSION)?;
         match document.family.as_str() {
             "array" => Program::read(&document).map(Self::Array),
+            "access_chain" => Chains::read(&document).map(Self::AccessChain),
+            "encoding" => Listing::read(&document).map(Self::Encoding),
             other => Err(document.error(format!("there is no family of cases named `{other}`"))),
         }
     }
@@ -66,6 +74,8 @@ impl fmt::Display for Case {
         writeln!(f, "stridefuzz {FORMAT_VERSION} {}", self.family())?;
         match self {
             Self::Array(program) => program.fmt(f),
+            Self::AccessChain(chains) => chains.fmt(f),
+            Self::Encoding(listing) => listing.fmt(f),
         }
     }
 }

@@ -3,9 +3,11 @@
 //! Everything here is plain on purpose: an oracle that shares tricks with an engine shares its bugs.
 #![forbid(unsafe_code)]
 
+pub mod access_chain;
 pub mod array;
 mod case;
 mod dtype;
+pub mod encoding;
 pub mod syntax;
 
 pub use case::{Case, FORMAT_VERSION, MAX_CASE_BYTES, ParseError};

@@ -70,6 +70,7 @@ impl<S: Subject> Checker for ArrayChecker<S> {
     fn check(&mut self, case: &Case, monitor: &mut Monitor) -> Option<Verdict> {
         match case {
             Case::Array(program) => Some(check::check(&mut self.subject, monitor, program)),
+            _ => None,
         }
     }
 

@@ -102,7 +102,7 @@ impl Subject for Arrays {
 /// Defines a function from one of the oracle's enums to the engine's with the same variants.
 macro_rules! translate {
     ($name:ident: $from:ident => $to:ident { $($variant:ident)* }) => {
-        fn $name(value: $from) -> engine::$to {
+        pub(super) fn $name(value: $from) -> engine::$to {
             match value {
                 $($from::$variant => engine::$to::$variant),*
             }

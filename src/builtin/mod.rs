@@ -1,7 +1,9 @@
 //! The built-in subject: the project's own engine.
 
+mod access_chain;
 mod array;
 
+pub use access_chain::Records;
 pub use array::Arrays;
 
 use crate::{Harness, SubjectError};
@@ -9,5 +11,6 @@ use crate::{Harness, SubjectError};
 /// Attaches the engine, for every family that it has.
 pub fn attach(harness: &mut Harness) -> Result<(), SubjectError> {
     harness.array(Arrays::open()?);
+    harness.access_chains(vec![Box::new(Records(stridefuzz_engine::Device::open(0)?))]);
     Ok(())
 }

@@ -10,6 +10,7 @@ use clap::{Args, value_parser};
 
 use super::{Reports, SubjectOptions};
 use crate::campaign::{Budget, Campaign, Sandbox, Store};
+use crate::{access_chain, encoding};
 
 #[derive(Args)]
 pub struct Fuzz {
@@ -36,6 +37,8 @@ pub struct Fuzz {
     #[command(flatten)]
     reports: Reports,
 }
+
+const NO_ASSEMBLER: &str = "has no assembler; `subjects/run llvm fuzz encoding` uses LLVM's";
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
@@ -79,8 +82,21 @@ impl Fuzz {
             .find(|target| !available.contains(target))
         {
             bail!(
-                "the subject has no target `{unknown}`; it has {}",
-                available.join(", ")
+                "the subject has no target `{unknown}`; it has {}{}",
+                available.join(", "),
+                if unknown == encoding::TARGET {
+                    format!(". It {NO_ASSEMBLER}")
+                } else {
+                    String::new()
+                }
+            );
+        }
+        // Whoever evaluates access chains may expect the compiler's other target to run as well.
+        let has = |target| available.iter().any(|name| name == target);
+        if self.targets.is_empty() && has(access_chain::TARGET) && !has(encoding::TARGET) {
+            eprintln!(
+                "leaving out {}: the subject {NO_ASSEMBLER}",
+                encoding::TARGET
             );
         }
         Ok(available

@@ -107,7 +107,9 @@ fn every_operand_of_every_operation_gets_every_kind_of_layout() {
 fn shrinking_keeps_a_stray_index_that_the_view_skips() {
     // A subject that checks the whole buffer of indices, and not just the view of it.
     let check = |case: &Case| {
-        let Case::Array(program) = case;
+        let Case::Array(program) = case else {
+            return None;
+        };
         let arrays = program.evaluate(&Conventions::default()).ok()?;
         let last = program
             .steps

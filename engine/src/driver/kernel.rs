@@ -17,6 +17,7 @@ pub(crate) enum Family {
     Compare,
     Copy,
     Gather,
+    Records,
     Reduce,
     Select,
     Transpose,
@@ -44,12 +45,13 @@ macro_rules! source {
 }
 
 /// In the order of [`Family`].
-static SOURCES: [Source; 9] = [
+static SOURCES: [Source; 10] = [
     source!("binary", by_width: false),
     source!("cast", by_width: false),
     source!("compare", by_width: false),
     source!("copy", by_width: true),
     source!("gather", by_width: true),
+    source!("records", by_width: true),
     source!("reduce", by_width: false),
     source!("select", by_width: true),
     source!("transpose", by_width: true),
@@ -210,6 +212,7 @@ mod tests {
             (Family::Compare, size_of::<Packs<3>>()),
             (Family::Copy, size_of::<Packs<2>>()),
             (Family::Gather, size_of::<Packs<3>>()),
+            (Family::Records, size_of::<crate::records::Plan>()),
             (Family::Reduce, size_of::<crate::reduce::Plan>()),
             (Family::Select, size_of::<Packs<4>>()),
             (Family::Transpose, size_of::<crate::copy::Tiles>()),

@@ -11,11 +11,15 @@ pub struct Arguments<'a> {
 }
 
 impl<'a> Arguments<'a> {
-    pub fn new(function: &'a str, arguments: &'a [Statement], span: Span) -> Self {
+    pub fn new(
+        function: &'a str,
+        arguments: impl IntoIterator<Item = &'a Statement>,
+        span: Span,
+    ) -> Self {
         Self {
             function,
             span,
-            unread: arguments.iter().collect(),
+            unread: arguments.into_iter().collect(),
             parameters: Vec::new(),
         }
     }

@@ -77,6 +77,22 @@ impl Document {
     pub fn error(&self, message: impl Into<String>) -> SyntaxError {
         SyntaxError::new(self.header.clone(), message)
     }
+
+    /// Splits a case into its `name = value` settings and its other lines, of which it needs one.
+    pub fn settings_and_lines(&self) -> Result<(Arguments<'_>, Vec<&Expr>), SyntaxError> {
+        let (settings, lines): (Vec<_>, Vec<_>) = self
+            .statements
+            .iter()
+            .partition(|statement| statement.name.is_some());
+        if lines.is_empty() {
+            return Err(self.error("this case has nothing to check"));
+        }
+        let settings = Arguments::new(&self.family, settings, self.header.clone());
+        Ok((
+            settings,
+            lines.into_iter().map(|line| &line.value).collect(),
+        ))
+    }
 }
 
 impl Expr {
@@ -91,6 +107,16 @@ impl Expr {
                 T::try_from(n).map_err(|_| self.error(format!("{n} is out of range here")))
             }
             _ => Err(self.error("expected an integer")),
+        }
+    }
+
+    /// The name and arguments of a call to one of `functions`.
+    pub fn call(&self, functions: &[&str]) -> Result<(&str, Arguments<'_>), SyntaxError> {
+        match &self.kind {
+            Kind::Call(name, arguments) if functions.contains(&name.as_str()) => {
+                Ok((name, Arguments::new(name, arguments, self.span.clone())))
+            }
+            _ => Err(self.error(format!("expected {}(...)", functions.join("(...) or ")))),
         }
     }
 

@@ -18,6 +18,7 @@ fn program(steps: &str) -> Program {
         .unwrap_or_else(|error| panic!("{error}\n{text}"))
     {
         Case::Array(program) => program,
+        other => panic!("not an array case: {other}"),
     }
 }
 

@@ -1,5 +1,7 @@
 //! Subjects with planted bugs, each beside a twin that has none.
 
+mod assembler;
+mod chains;
 mod negate;
 mod strided;
 
@@ -10,6 +12,12 @@ use self::strided::{Bug, Strided};
 /// Attaches the subject with this name.
 pub fn attach(name: &str, harness: &mut Harness) -> Result<(), SubjectError> {
     match name.split_once(':').ok_or("a name is SUBJECT:BUG")? {
+        ("assembler", bug) => {
+            harness.encoding(assembler::Assembler::named(bug).ok_or("no such bug")?)
+        }
+        ("chains", bug) => harness.access_chains(vec![Box::new(
+            chains::Bug::named(bug).ok_or("no such bug")?,
+        )]),
         ("negate", kernel) => harness.array(negate::Negate::open(kernel)?),
         ("strided", bug) => harness.array(Strided(Bug::named(bug).ok_or("no such bug")?)),
         _ => return Err("no such subject".into()),

@@ -1,0 +1,9 @@
+//! Field access on arrays of records: nested structs and arrays, laid out in bytes.
+
+mod path;
+mod record;
+
+#[cfg(test)]
+pub(crate) use path::Plan;
+pub use path::{MAX_INDICES, Path, Pointer, Step};
+pub use record::Record;
