@@ -14,6 +14,9 @@ pub struct Profile {
     pub requests: Vec<(&'static str, u64)>,
     /// Roughly what the case costs to check, in elements.
     pub weight: usize,
+    /// Whether it reaches past 2^31 elements or bytes, or nearly. It is then checked in part, and
+    /// its weight is its size and not its cost.
+    pub huge: bool,
 }
 
 pub fn profile(case: &Case) -> Profile {

@@ -23,6 +23,7 @@ mod panics;
 pub mod property;
 pub mod report;
 pub mod shrink;
+pub mod sizes;
 pub mod source;
 mod verdict;
 

@@ -2,6 +2,7 @@
 
 use stridefuzz_oracles::Case;
 
+use crate::family::Profile;
 use crate::{Finding, Verdict, family};
 
 /// A case, with what is found when it runs.
@@ -21,6 +22,8 @@ pub fn minimize(mut best: Failing, mut check: impl FnMut(&Case) -> Option<Verdic
     // Edits that just failed would mostly fail again, so a pass goes on from where it last gained.
     let mut resume_at = 0;
     'gained: loop {
+        let mut passing = Vec::new();
+        let Profile { huge, weight, .. } = family::profile(&best.case);
         for (position, case) in family::simpler(&best.case).enumerate().skip(resume_at) {
             checks += 1;
             match (checks <= MAX_CHECKS).then(|| check(&case)).flatten() {
@@ -33,11 +36,31 @@ pub fn minimize(mut best: Failing, mut check: impl FnMut(&Case) -> Option<Verdic
                     resume_at = position;
                     continue 'gained;
                 }
+                Some(Verdict::Agree(agreement)) if huge && !agreement.refused => {
+                    passing.push((family::profile(&case).weight, case));
+                }
                 Some(_) => {}
             }
         }
         if std::mem::take(&mut resume_at) == 0 {
+            let nearest = passing
+                .into_iter()
+                .filter(|(lighter, _)| *lighter < weight)
+                .max_by_key(|(weight, _)| *weight);
+            best.finding
+                .details
+                .extend(nearest.map(|(_, case)| nearest_that_passes(&best.case, &case)));
             return best;
         }
     }
+}
+
+/// The lines in which a passing case differs from the failing one.
+fn nearest_that_passes(failing: &Case, passing: &Case) -> String {
+    let (failing, passing) = (failing.to_string(), passing.to_string());
+    let changed: Vec<_> = passing
+        .lines()
+        .filter(|line| !failing.lines().any(|same| same == *line))
+        .collect();
+    format!("passes with {}", changed.join("; "))
 }

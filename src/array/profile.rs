@@ -12,12 +12,15 @@ pub fn profile(program: &Program) -> Profile {
         weight: layouts
             .iter()
             .fold(0, |sum, layout| sum.saturating_add(layout.len())),
+        huge: is_huge(&layouts),
         ..Profile::default()
     };
     for (position, step) in program.steps.iter().enumerate().take(layouts.len() + 1) {
         let result = layouts.get(position);
-        let op =
-            hash(step.op.name().as_bytes()) ^ variant(&step.op) << 1 ^ u64::from(result.is_some());
+        let op = hash(step.op.name().as_bytes())
+            ^ variant(&step.op) << 1
+            ^ u64::from(result.is_some())
+            ^ u64::from(profile.huge) << 7;
         let feature = |aspect: u64, value: u64| scramble(scramble(op ^ aspect << 8) ^ value);
         let mut request = op;
         for (slot, operand) in step.pick(&layouts).into_iter().enumerate() {
@@ -35,6 +38,12 @@ pub fn profile(program: &Program) -> Profile {
         profile.requests.push((step.op.name(), request));
     }
     profile
+}
+
+pub(super) fn is_huge(layouts: &[Layout]) -> bool {
+    layouts.iter().any(|layout| {
+        (layout.len() as u64).saturating_mul(layout.dtype.size() as u64) >= crate::sizes::HUGE
+    })
 }
 
 /// The arguments that send an operation down another path.

@@ -8,7 +8,7 @@ use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use nix::sys::signal::Signal;
@@ -76,6 +76,7 @@ fn fuzz(harness: Harness, mut job: Job, channel: UnixStream, slot: &'static Shar
     .start();
     let flags = flags(&job);
     let (started, mut tally, mut reasons) = (Instant::now(), Tally::default(), HashSet::new());
+    let mut time_on_huge = Duration::ZERO;
     let tell = move |reply: Reply| {
         let is_last = !matches!(reply, Reply::Notable { .. });
         if send(&channel, &reply).is_err() || is_last {
@@ -98,8 +99,16 @@ fn fuzz(harness: Harness, mut job: Job, channel: UnixStream, slot: &'static Shar
                 tally.avoided += 1;
                 return true;
             }
+            // Huge cases get a third of a timed run. A run of so many cases must not read the clock.
+            let began = started.elapsed();
+            if profile.huge && job.time != Duration::MAX && time_on_huge * 3 > began {
+                return true;
+            }
             slot.in_case.store(true, Relaxed);
             let verdict = session.harness.check(&case);
+            if profile.huge {
+                time_on_huge += started.elapsed() - began;
+            }
             let is_news = match &verdict {
                 Verdict::Agree(_) => false,
                 Verdict::Finding(finding) => job.recorded.insert(finding.cause()),

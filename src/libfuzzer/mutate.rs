@@ -16,6 +16,9 @@ static COMPARED: [[AtomicU64; 2]; 128] = [const { [const { AtomicU64::new(0) }; 
 /// enter the corpus, and their offspring would otherwise take nearly all the time.
 const LIGHT: usize = 1000;
 
+/// A huge case runs a few of its blocks, and so costs about as much as one of this many elements.
+const HUGE_WEIGHT: usize = 20_000;
+
 pub fn remember_comparison(site: u32, a: u64, b: u64) {
     let [left, right] = &COMPARED[scramble(site.into()) as usize % COMPARED.len()];
     left.store(a, Relaxed);
@@ -83,6 +86,11 @@ fn offspring(session: &Session, parent: &[u8], dice: &mut Entropy<'_>) -> Option
     };
     input.truncate(length);
 
-    let weight = family::profile(&session.harness.generate(&session.target, &input)?).weight;
+    let profile = family::profile(&session.harness.generate(&session.target, &input)?);
+    let weight = if profile.huge {
+        HUGE_WEIGHT
+    } else {
+        profile.weight
+    };
     (dice.below(weight.max(1)) < light).then_some(input)
 }

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use arbitrary::{Arbitrary, Unstructured};
-use stridefuzz::array::{AnyProgram, Conventions, Layout, NoResult, Op, Program};
+use stridefuzz::array::{AnyProgram, Conventions, Layout, NoResult, Op, Program, Window};
+use stridefuzz::oracles::scramble;
 use stridefuzz::shrink::{Failing, minimize};
 use stridefuzz::{Case, DType, Finding, Kind, family};
 
@@ -142,4 +143,60 @@ fn shrinking_keeps_a_stray_index_that_the_view_skips() {
         .case
         .to_string();
     assert!(smallest.contains("input(f32, [1]"), "{smallest}");
+}
+
+#[test]
+fn a_window_has_the_answers_that_the_whole_result_has_there() {
+    let written = [
+        "matmul(input(f32, [2, 1, 3, 4]), input(f32, [5, 4, 2]))",
+        "matmul(input(i32, [4]), input(i32, [2, 4, 3]))",
+        "matmul(input(i32, [2, 3, 4]), input(i32, [4]))",
+        "matmul(input(f64, [4], data=real), input(f64, [4]))",
+        "cumsum(input(i16, [3, 4, 2]), axis=1) - arange(3, 7, 2, i16)",
+        "softmax(transpose(input(f32, [3, 5], data=real)), axis=0)",
+        "sort(input(u8, [2, 7]))",
+    ];
+    let written = written.map(
+        |steps| match format!("stridefuzz 1 array\n{steps}").parse() {
+            Ok(Case::Array(program)) => program,
+            other => panic!("{other:?}"),
+        },
+    );
+    let rules = Conventions::default();
+    for program in programs(4000).chain(written) {
+        let Ok(results) = program.evaluate(&rules) else {
+            continue;
+        };
+        let (layouts, last) = (program.layouts(), program.steps.len() - 1);
+        let step = &program.steps[last];
+        let (layout, whole) = step.op.evaluate(&step.pick(&results), &rules).unwrap();
+        let count = layout.len() as u64;
+        let positions: Vec<_> = (0..count.min(12)).map(|i| scramble(i) % count).collect();
+        let Some(window) = Window::new(&program, &layouts, &[]).expected(last, &positions, &rules)
+        else {
+            assert!(
+                layouts.iter().any(|layout| layout.len() > 1000),
+                "{program}"
+            );
+            continue;
+        };
+        let small = program
+            .window(last, &positions)
+            .unwrap()
+            .evaluate(&rules)
+            .unwrap();
+        for (i, &position) in positions.iter().enumerate() {
+            let (right, dtype) = (whole.answer(position as usize), layout.dtype);
+            assert_eq!(
+                window.answer(i).nominal(dtype),
+                right.nominal(dtype),
+                "{program}"
+            );
+            assert_eq!(
+                small.last().unwrap().bits()[i],
+                right.nominal(dtype),
+                "{program}"
+            );
+        }
+    }
 }

@@ -93,6 +93,16 @@ impl Layout {
         index
     }
 
+    /// Where in the buffer the element at a row-major position lies.
+    pub fn address(&self, mut position: u64) -> u64 {
+        let mut address = self.offset;
+        for (length, stride) in self.long_axes().rev() {
+            address += (position % length as u64) as i64 * stride;
+            position /= length as u64;
+        }
+        address as u64
+    }
+
     /// Whether every index reaches the same place in both layouts.
     pub fn addresses_match(&self, other: &Self) -> bool {
         self.shape == other.shape

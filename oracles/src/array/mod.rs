@@ -7,6 +7,7 @@ mod layout;
 pub mod ops;
 mod program;
 mod read;
+mod window;
 
 pub use answer::{Answer, Expected};
 pub use conventions::{Conventions, FloatToInt, NanRule, Tie};
@@ -16,6 +17,7 @@ use ndarray::{ArrayD, ArrayViewD};
 pub use ops::Op;
 pub use program::{MAX_RANK, MAX_STEPS, Program, Step};
 pub use read::Reader;
+pub use window::{MAX_WINDOW, Window};
 
 /// An array as the oracle holds it.
 #[derive(Clone, Debug, PartialEq)]
