@@ -19,6 +19,8 @@ mod exec;
 #[cfg(any(driver_library, clippy, feature = "internals"))]
 mod float;
 #[cfg(any(driver_library, clippy, feature = "internals"))]
+mod huge;
+#[cfg(any(driver_library, clippy, feature = "internals"))]
 mod lanes;
 #[cfg(any(driver_library, clippy, feature = "internals"))]
 mod lower;

@@ -15,6 +15,14 @@ pub struct Report {
     pub downloaded_undefined: bool,
     /// Whether some of those came from a division by zero.
     pub downloaded_quotient_by_zero: bool,
+    /// Whether unknown bytes were copied to the host. They read as the last value they had.
+    pub downloaded_unknown: bool,
+    /// How many blocks were launched.
+    pub blocks: u64,
+    /// How many of them sampling did not leave out.
+    pub blocks_run: u64,
+    /// Whether sampling skipped iterations of a loop.
+    pub skipped_loops: bool,
 }
 
 /// One failed check.
@@ -35,6 +43,31 @@ pub struct Fault {
     /// What happened, worded to follow the kernel's name: "reads 4 bytes, 0 bytes past the end
     /// of argument 2 (an allocation of 400 bytes)".
     pub detail: String,
+    /// In the slow mode: the wrap that reached its address or its branch.
+    pub overflow: Option<Overflow>,
+}
+
+/// An integer that wrapped, was truncated or was wrongly extended, and then did harm.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Overflow {
+    /// Where, if the module has line information.
+    pub source: Option<SourceLine>,
+    /// The line of the instruction in its module.
+    pub ptx_line: u32,
+    /// As in "2 * 1073741824 wraps in 32 bits".
+    pub detail: String,
+}
+
+/// What is known of a byte of device memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum ByteState {
+    /// It has the value that it would have on a card.
+    Defined,
+    /// It was never written, or came from such a byte or from a division by zero.
+    Undefined,
+    /// It depends on something that sampling left out.
+    Unknown,
 }
 
 impl Fault {
@@ -48,6 +81,7 @@ impl Fault {
             block: None,
             thread: None,
             detail,
+            overflow: None,
         }
     }
 }

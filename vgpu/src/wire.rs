@@ -5,13 +5,61 @@
 
 use std::ffi::c_void;
 
-use crate::report::{Fault, FaultKind, KernelInfo, Parameter, Report, SourceLine};
+use crate::report::{Fault, FaultKind, KernelInfo, Overflow, Parameter, Report, SourceLine};
 
 /// Changes whenever the control functions or this encoding do.
 pub const VERSION: u32 = 1;
 
 /// Receives an encoded answer, which lasts only for the call.
 pub type Sink = unsafe extern "C" fn(receiver: *mut c_void, bytes: *const u8, len: usize);
+
+/// Fills a slice with the bytes from an offset on.
+pub type Source = Box<dyn Fn(u64, &mut [u8]) + Send + Sync>;
+
+/// A [`Source`] that is called and dropped by the side that made it.
+#[repr(C)]
+pub struct Callback {
+    source: *mut c_void,
+    fill: unsafe extern "C" fn(*mut c_void, u64, *mut u8, usize),
+    release: unsafe extern "C" fn(*mut c_void),
+}
+
+// SAFETY: it only owns a `Source`, which is both.
+unsafe impl Send for Callback {}
+// SAFETY: as above.
+unsafe impl Sync for Callback {}
+
+impl Callback {
+    pub fn new(source: Source) -> Self {
+        unsafe extern "C" fn fill(source: *mut c_void, offset: u64, bytes: *mut u8, len: usize) {
+            // SAFETY: `Callback::fill` passes the box made below, and a slice.
+            unsafe {
+                (*source.cast::<Source>())(offset, std::slice::from_raw_parts_mut(bytes, len))
+            }
+        }
+        unsafe extern "C" fn release(source: *mut c_void) {
+            // SAFETY: `drop` passes the box made below, once.
+            drop(unsafe { Box::<Source>::from_raw(source.cast()) });
+        }
+        Self {
+            source: Box::into_raw(Box::new(source)).cast(),
+            fill,
+            release,
+        }
+    }
+
+    pub fn fill(&self, offset: u64, bytes: &mut [u8]) {
+        // SAFETY: the function was made for this source.
+        unsafe { (self.fill)(self.source, offset, bytes.as_mut_ptr(), bytes.len()) }
+    }
+}
+
+impl Drop for Callback {
+    fn drop(&mut self) {
+        // SAFETY: the function was made for this source, which is not used again.
+        unsafe { (self.release)(self.source) }
+    }
+}
 
 pub trait Wire: Sized {
     fn encode(&self, to: &mut Vec<u8>);
@@ -47,8 +95,10 @@ macro_rules! fields {
 }
 
 fields! {
-    Report { faults, unsupported, inconclusive, launches, downloaded_undefined, downloaded_quotient_by_zero }
-    Fault { kind, kernel, ptx_line, source, block, thread, detail }
+    Report { faults, unsupported, inconclusive, launches, downloaded_undefined, downloaded_quotient_by_zero,
+        downloaded_unknown, blocks, blocks_run, skipped_loops }
+    Fault { kind, kernel, ptx_line, source, block, thread, detail, overflow }
+    Overflow { source, ptx_line, detail }
     SourceLine { file, line }
     KernelInfo { name, params, shared_bytes, unsupported }
     Parameter { name, ty, offset, bytes }

@@ -11,7 +11,7 @@ use crate::wire::{self, Sink, Wire};
 /// Enough for any small case, and about a second of work.
 const SUPERVISED_STEP_BUDGET: u64 = 1 << 26;
 
-unsafe fn answer(value: impl Wire, sink: Sink, receiver: *mut c_void) {
+pub(super) unsafe fn answer(value: impl Wire, sink: Sink, receiver: *mut c_void) {
     let bytes = &mut lock().scratch;
     bytes.clear();
     value.encode(bytes);
@@ -57,6 +57,7 @@ pub unsafe extern "C" fn stridefuzz_take_report(sink: Sink, receiver: *mut c_voi
     let report = {
         let mut driver = lock();
         driver.halted = false;
+        driver.gather_tally();
         std::mem::take(&mut driver.report)
     };
     // SAFETY: the caller vouches for the sink and its receiver.

@@ -24,6 +24,7 @@ macro_rules! api {
 
 mod context;
 mod control;
+mod huge;
 mod libraries;
 mod memory;
 mod module;

@@ -46,6 +46,17 @@ impl Chunk {
         (value, undefined)
     }
 
+    /// Its unknown bytes get the values that they have in `old`.
+    #[inline]
+    fn over(mut self, old: &Self) -> Self {
+        if self.states != [State::Defined; Self::MAX] {
+            for at in (0..Self::MAX).filter(|&at| self.states[at] == State::Unknown) {
+                self.data[at] = old.data[at];
+            }
+        }
+        self
+    }
+
     /// Undefined bytes are stored as zeros, so that two stores of junk count as the same value.
     #[inline]
     pub fn set(&mut self, index: usize, bytes: usize, value: u64, undefined: Undefined) {
@@ -240,7 +251,7 @@ impl Context<'_> {
             return Err(self.invalid(warp, request, "writes"));
         };
         let old = Chunk::of(&page.data[range.clone()], &page.states[range.clone()]);
-        let new = change(&old);
+        let new = change(&old).over(&old);
         let record = request.record(warp, self.order);
         page.history
             .expect_stores(self.order, request.is_shared(), size);
@@ -249,7 +260,9 @@ impl Context<'_> {
             // Two threads may copy the same bytes, and one copy may land before the other.
             let byte =
                 |chunk: &Chunk, at: usize| (chunk.data[at], chunk.states[at] > State::InFlight);
-            part.into_iter().all(|at| byte(&old, at) == byte(&new, at))
+            let unknown = |at: usize| old.states[at].max(new.states[at]) == State::Unknown;
+            part.into_iter()
+                .all(|at| byte(&old, at) == byte(&new, at) || unknown(at))
         };
         if let Err(conflict) = page
             .history

@@ -38,6 +38,7 @@ pub struct Context<'a> {
     /// Counts events after which an unchanged warp may behave differently, such as stores.
     pub changes: u64,
     pub watch: Option<Watch>,
+    pub observer: Option<Box<crate::huge::Observer>>,
     /// The operands of the matrix product that is under way.
     pub matrices: [super::matrix::Matrix; 3],
 }
@@ -72,6 +73,7 @@ impl Context<'_> {
                 self.launch.block,
             )),
             detail,
+            overflow: None,
         }))
     }
 
@@ -90,10 +92,16 @@ impl Context<'_> {
         }
     }
 
+    pub fn depends_on_unknown(&self, op: &Op) -> String {
+        let (name, place) = (&self.program.name, self.program.place(op.index));
+        format!("what {name} does at {place} depends on threads or iterations that were left out")
+    }
+
     #[cold]
     fn undefined_use(&self, warp: &Warp, op: &Op, lane: usize, reg: Reg, usage: &str) -> Box<Stop> {
         let undefined = warp.registers.undefined(reg, lane);
         let (kind, what) = match undefined.state {
+            State::Unknown => return Box::new(Stop::Inconclusive(self.depends_on_unknown(op))),
             State::Quotient => (FaultKind::DivideByZero, "the result of a division by zero"),
             State::InFlight => (
                 FaultKind::Uninitialized,

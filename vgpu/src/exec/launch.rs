@@ -1,12 +1,14 @@
 //! Runs a grid: one block after another, unless a block waits for a later one.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use super::block::{Outcome, Parked, Spares, ThreadBlock};
 use super::context::{Context, Step, Stop};
 use super::feedback::{Feedback, Probe};
 use super::program::Program;
 use super::progress;
+use crate::huge::{Flow, Huge, Observer};
 use crate::memory::Memory;
 use crate::race::Order;
 
@@ -59,6 +61,7 @@ pub struct Executor {
     pub feedback: Option<Feedback>,
     /// What kernels have printed.
     pub output: Vec<u8>,
+    pub huge: Huge,
     order: Order,
 }
 
@@ -67,6 +70,8 @@ pub struct Runnable {
     pub program: Program,
     probe: Probe,
     spares: Spares,
+    /// Worked out at its first observed launch.
+    flow: Option<Arc<Flow>>,
 }
 
 impl Runnable {
@@ -75,6 +80,7 @@ impl Runnable {
             program,
             probe: Probe::default(),
             spares: Spares::default(),
+            flow: None,
         }
     }
 }
@@ -90,7 +96,14 @@ impl Executor {
             .uses_grid_workspace
             .then(|| memory.allocate_zeroed(64))
             .flatten();
+        let flow = || {
+            kernel
+                .flow
+                .get_or_insert_with(|| Flow::new(&kernel.program).into())
+                .clone()
+        };
         let mut context = Context {
+            observer: Observer::new(&self.huge, launch, flow),
             grid_workspace: workspace.unwrap_or(0),
             program: &kernel.program,
             launch,
@@ -106,6 +119,7 @@ impl Executor {
             matrices: Default::default(),
         };
         let outcome = run_grid(&mut context, &mut kernel.spares);
+        let outcome = self.huge.finish(&mut context, outcome);
         // The kernel may have freed it.
         workspace.map(|address| memory.free(address).ok());
         outcome
@@ -119,14 +133,25 @@ fn run_grid(context: &mut Context, spares: &mut Spares) -> Step {
     loop {
         let has_room =
             (parked.len() + 1) * context.launch.threads_per_block() <= MAX_RESIDENT_THREADS;
-        if has_room && let Some(index) = unstarted.next() {
+        if has_room
+            && let Some(index) = match &mut context.observer {
+                Some(observer) => observer.next_block(context.steps),
+                None => unstarted.next(),
+            }
+        {
             progress::check_budget(context, None)?;
             block.start(context, index);
         } else if let Some(next) = parked.pop_front() {
             let stuck = |parked: &Parked| parked.stuck_at == Some(context.changes);
             let deadlocked = stuck(&next) && parked.iter().all(stuck);
             block.resume(context, next);
-            if deadlocked && unstarted.is_empty() {
+            let has_all = || {
+                context
+                    .observer
+                    .as_ref()
+                    .map_or(unstarted.is_empty(), |observer| !observer.has_left_out())
+            };
+            if deadlocked && has_all() {
                 return Err(progress::hang(
                     context,
                     &block,

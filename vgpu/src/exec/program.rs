@@ -85,6 +85,7 @@ pub struct Op {
     /// Whether it does nothing but set its outputs from its own lane's inputs.
     pub pure: bool,
     pub origin: Origin,
+    pub meaning: super::meaning::Meaning,
 }
 
 impl Op {
@@ -212,6 +213,26 @@ pub struct Program {
 }
 
 impl Program {
+    /// The blocks that each block can follow.
+    pub fn predecessors(&self) -> Vec<Vec<u32>> {
+        let mut predecessors = vec![Vec::new(); self.blocks.len()];
+        for (from, block) in (0..).zip(&self.blocks) {
+            let (targets, goes_on) = match &block.exit {
+                Exit::Jump(to) => (std::slice::from_ref(to), false),
+                Exit::Table(table) => (&table[..], false),
+                Exit::End | Exit::Return => (&[][..], false),
+                Exit::Call(_) | Exit::Meet(_) | Exit::Barrier(_) => (&[][..], true),
+            };
+            let next = (goes_on || self.ops[block.last].guard.is_some()).then_some(from + 1);
+            targets
+                .iter()
+                .copied()
+                .chain(next)
+                .for_each(|to| predecessors[to as usize].push(from));
+        }
+        predecessors
+    }
+
     pub fn static_shared_bytes(&self) -> u64 {
         self.shared
             .iter()

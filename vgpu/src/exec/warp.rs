@@ -8,6 +8,7 @@ use super::calls::Stack;
 use super::context::{Context, Step, coordinates};
 use super::program::{EXCHANGE, Exit, Op, Program, Reg, Seed, ZERO};
 use super::registers::Registers;
+use crate::huge;
 use crate::lanes::{self, WARP};
 use crate::memory::address;
 use crate::report::FaultKind;
@@ -201,7 +202,11 @@ impl Warp {
         let end_of_turn = context.steps + TURN;
         loop {
             while let Some(group) = self.ready.pop() {
-                self.run_group(context, group, end_of_turn)?;
+                if context.observer.is_some() {
+                    self.run_observed(context, group, end_of_turn)?;
+                } else {
+                    self.run_group::<false>(context, group, end_of_turn)?;
+                }
             }
             if self.alive == 0 {
                 return Ok(Pause::Ended);
@@ -243,20 +248,40 @@ impl Warp {
         ))
     }
 
+    #[inline(never)]
+    fn run_observed(&mut self, context: &mut Context, group: Group, end_of_turn: u64) -> Step {
+        self.run_group::<true>(context, group, end_of_turn)
+    }
+
     /// Runs a group until it ends, waits, or is no longer the one that should run.
     #[inline(always)]
-    fn run_group(&mut self, context: &mut Context, mut group: Group, end_of_turn: u64) -> Step {
+    fn run_group<const OBSERVED: bool>(
+        &mut self,
+        context: &mut Context,
+        mut group: Group,
+        end_of_turn: u64,
+    ) -> Step {
         let program = context.program;
         loop {
+            if OBSERVED {
+                huge::enter(self, context, &mut group)?;
+            }
             let block = &program.blocks[group.block as usize];
             context.steps += block.ops.len() as u64 + 1;
             for op in &program.ops[block.ops.clone()] {
+                if OBSERVED {
+                    huge::run_op(self, context, op, &mut group.lanes)?;
+                    continue;
+                }
                 let lanes = context.guarded(self, op, group.lanes)?;
                 if lanes != 0 {
                     op.handler.run(self, context, op, lanes)?;
                 }
             }
             let last = &program.ops[block.last];
+            if OBSERVED {
+                huge::before_exit(self, context, last, &mut group.lanes)?;
+            }
             let taken = Group {
                 lanes: context.guarded(self, last, group.lanes)?,
                 ..group

@@ -1,5 +1,6 @@
 //! The side that the harness links: it loads the driver library and talks to it.
 
+mod huge;
 mod install;
 mod library;
 
@@ -27,6 +28,7 @@ impl std::error::Error for LoadError {}
 /// All that passes between the harness and the virtual GPU besides the driver API.
 #[derive(Debug)]
 pub struct VirtualGpu {
+    huge: huge::Functions,
     supervise: extern "C" fn(),
     set_poison: extern "C" fn(u8),
     set_step_budget: extern "C" fn(u64),
@@ -54,6 +56,7 @@ impl VirtualGpu {
                 return Err(LoadError("another version of it is loaded already".into()));
             }
             Ok(Self {
+                huge: huge::Functions::find(library)?,
                 supervise: library.function(c"stridefuzz_supervise")?,
                 set_poison: library.function(c"stridefuzz_set_poison")?,
                 set_step_budget: library.function(c"stridefuzz_set_step_budget")?,

@@ -7,6 +7,7 @@ use super::scope::Scope;
 use crate::exec::context::{Context, Step};
 use crate::exec::formula::Formula;
 use crate::exec::handler::Handler;
+use crate::exec::meaning::Meaning;
 use crate::exec::program::{
     Access, Action, Block, Class, Exit, Guard, Op, Origin, Program, Reg, Seed, ZERO,
 };
@@ -110,6 +111,7 @@ impl<'a> Builder<'a> {
             action,
             pure: false,
             origin: self.origin,
+            meaning: Meaning::NONE,
         })
     }
 
@@ -124,10 +126,11 @@ impl<'a> Builder<'a> {
 
     pub fn compute(&mut self, (output, ty): (Reg, Type), inputs: &[(Reg, Type)], formula: Formula) {
         let masks = std::array::from_fn(|at| inputs.get(at).map_or(0, |(_, ty)| ty.mask()));
-        let handler = formula.handler;
+        let (handler, from) = (formula.handler, inputs.first().map_or(ty, |input| input.1));
         let inputs: Vec<Reg> = inputs.iter().map(|&(reg, _)| reg).collect();
         let op = self.push(&[output], &inputs, formula.into_action(ty.mask(), masks));
         (op.handler, op.pure) = (handler, true);
+        (op.meaning.from, op.meaning.to) = (from, ty);
     }
 
     /// Computes into a new register.

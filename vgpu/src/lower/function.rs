@@ -266,7 +266,11 @@ impl Builder<'_> {
         };
         let (mut inst, first_op) = (Inst::new(instruction), self.program.ops.len());
         match super::dispatch(self, &mut inst).and_then(|()| inst.finish()) {
-            Ok(()) => self.widen_outputs(),
+            Ok(()) => {
+                let main = (self.program.ops.len() - first_op).saturating_sub(1);
+                self.widen_outputs();
+                super::meaning::annotate(&mut self.program.ops[first_op..], main, inst.opcode);
+            }
             Err(Refusal::Unsupported(what)) => {
                 let closed = self.program.blocks.last().map_or(0, |block| block.last + 1);
                 self.program.ops.truncate(first_op.max(closed));

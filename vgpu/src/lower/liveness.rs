@@ -16,25 +16,6 @@ fn in_registers(slots: &[Slot]) -> impl Iterator<Item = Reg> {
     })
 }
 
-fn predecessors(program: &Program) -> Vec<Vec<u32>> {
-    let mut predecessors = vec![Vec::new(); program.blocks.len()];
-    for (from, block) in (0..).zip(&program.blocks) {
-        let (targets, goes_on) = match &block.exit {
-            Exit::Jump(to) => (std::slice::from_ref(to), false),
-            Exit::Table(table) => (&table[..], false),
-            Exit::End | Exit::Return => (&[][..], false),
-            Exit::Call(_) | Exit::Meet(_) | Exit::Barrier(_) => (&[][..], true),
-        };
-        let next = (goes_on || program.ops[block.last].guard.is_some()).then_some(from + 1);
-        targets
-            .iter()
-            .copied()
-            .chain(next)
-            .for_each(|to| predecessors[to as usize].push(from));
-    }
-    predecessors
-}
-
 pub fn apply(program: &mut Program) {
     let count = program.classes.len();
     // For each register, the blocks that read it before they write it, and those that write it.
@@ -85,7 +66,7 @@ pub fn apply(program: &mut Program) {
     for &(reg, _) in program.launch_seeds.iter().chain(&program.warp_seeds) {
         exposed[reg as usize].clear();
     }
-    let predecessors = predecessors(program);
+    let predecessors = program.predecessors();
     // The register for which each block was last visited.
     let mut visited = vec![ZERO; program.blocks.len()];
     for (reg, mut open) in (0..).zip(exposed).skip(EXCHANGE as usize + 1) {

@@ -14,6 +14,7 @@ mod integer;
 mod liveness;
 mod matrix;
 mod mbarrier;
+mod meaning;
 mod memory;
 mod operands;
 mod scope;

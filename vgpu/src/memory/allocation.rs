@@ -1,7 +1,10 @@
 //! One allocation or shared array: sparse pages over a background.
 
+mod huge;
+
 use std::ops::Range;
 
+use super::lazy::{Content, Extent, Extents};
 use super::page::{PAGE, Page, Pool, State, Table};
 
 /// What the bytes of an untouched page are.
@@ -14,7 +17,7 @@ pub enum Background {
 
 impl Background {
     /// Produces the bytes from `offset` on.
-    fn produce(self, offset: u64, data: &mut [u8]) -> State {
+    pub(super) fn produce(self, offset: u64, data: &mut [u8]) -> State {
         match self {
             Self::Unwritten => {
                 data.fill(0);
@@ -45,6 +48,7 @@ pub struct Allocation {
     /// How a report names it, as in "shared array `tile`".
     pub label: Option<std::sync::Arc<str>>,
     background: Background,
+    extents: Extents,
     pages: Table,
 }
 
@@ -70,6 +74,7 @@ impl Allocation {
             writable: true,
             label: None,
             background: Background::Unwritten,
+            extents: Extents::default(),
             pages: Table::default(),
         }
     }
@@ -84,13 +89,14 @@ impl Allocation {
     /// Forgets every byte.
     pub fn reset(&mut self, background: Background, pool: &mut Pool) {
         self.background = background;
+        self.extents = Extents::default();
         self.pages.clear(pool);
     }
 
     /// A page that lies at least partly inside, which comes to exist if it did not.
     #[inline(always)]
     pub fn page(&mut self, index: u64, pool: &mut Pool) -> &mut Page {
-        let (len, background) = (self.len, &self.background);
+        let (len, background) = (self.len, (&self.extents, self.background));
         self.pages
             .entry(index)
             .get_or_insert_with(|| new_page(index, len, background, pool))
@@ -116,6 +122,10 @@ impl Allocation {
         if len == self.len {
             return self.reset(Background::Pattern(pattern), pool);
         }
+        if self.can_defer(len) {
+            let content = Content::Plain(Background::Pattern(pattern));
+            return self.overlay(Extent::new(offset..offset + len, content), pool);
+        }
         for (index, inside, _) in pieces(offset, len as usize) {
             let page = self.page(index, pool);
             page.define(inside.start, inside.len());
@@ -127,12 +137,17 @@ impl Allocation {
     pub fn read(&self, offset: u64, data: &mut [u8], mut undefined: impl FnMut(usize, State)) {
         for (index, inside, whole) in pieces(offset, data.len()) {
             let Some(page) = self.pages.get(index) else {
-                let state = self
-                    .background
-                    .produce(offset + whole.start as u64, &mut data[whole.clone()]);
-                if state != State::Defined {
-                    whole.for_each(|at| undefined(at, state));
-                }
+                let start = whole.start;
+                self.extents.produce(
+                    self.background,
+                    offset + start as u64,
+                    &mut data[whole],
+                    |part, state| {
+                        if state != State::Defined {
+                            part.for_each(|at| undefined(start + at, state));
+                        }
+                    },
+                );
                 continue;
             };
             data[whole.clone()].copy_from_slice(&page.data[inside.clone()]);
@@ -147,13 +162,24 @@ impl Allocation {
 }
 
 #[inline(never)]
-fn new_page(index: u64, len: u64, background: &Background, pool: &mut Pool) -> Box<Page> {
+fn new_page(
+    index: u64,
+    len: u64,
+    (extents, background): (&Extents, Background),
+    pool: &mut Pool,
+) -> Box<Page> {
     let start = index * PAGE as u64;
     let used = (len - start).min(PAGE as u64) as usize;
     let mut page = pool.take();
-    let state = background.produce(start, &mut page.data[..used]);
-    page.states[..used].fill(state);
-    page.undefined = if state == State::Defined { 0 } else { used };
+    page.undefined = 0;
+    extents.produce(background, start, &mut page.data[..used], |part, state| {
+        page.undefined += if state == State::Defined {
+            0
+        } else {
+            part.len()
+        };
+        page.states[part].fill(state);
+    });
     page.history.reset(used);
     page
 }

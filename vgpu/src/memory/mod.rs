@@ -3,6 +3,7 @@
 pub mod address;
 mod allocation;
 mod describe;
+mod lazy;
 mod page;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -10,6 +11,7 @@ use std::collections::{BTreeMap, VecDeque};
 use address::Window;
 pub use allocation::{Allocation, Background};
 pub use describe::{amount, describe, stray};
+pub use lazy::{Content, merge};
 pub use page::{PAGE, Page, Pool, State};
 
 use crate::report::{Fault, FaultKind};
@@ -27,6 +29,8 @@ const MAX_SLOTS: usize = 1 << 22;
 pub struct Memory {
     pub allocations: Allocations,
     pub pool: Pool,
+    /// Whether unknown bytes have been copied out.
+    pub has_read_unknown: bool,
     freed: VecDeque<usize>,
     used: u64,
 }
@@ -40,6 +44,16 @@ pub struct Allocations {
 }
 
 impl Allocations {
+    /// The addresses of each allocation that has not been freed.
+    pub fn live(&self) -> impl Iterator<Item = std::ops::Range<u64>> {
+        let live = self
+            .slots
+            .iter()
+            .chain(self.mirrors.values())
+            .filter(|allocation| !allocation.freed);
+        live.map(|allocation| allocation.base..allocation.base + allocation.len)
+    }
+
     /// The allocation, live or freed, that `address` lies in or strayed from.
     #[inline(always)]
     pub fn near(&mut self, address: u64) -> Option<&mut Allocation> {
@@ -152,6 +166,10 @@ impl Memory {
         let mut worst = State::Defined;
         let mut runs: Vec<std::ops::Range<usize>> = Vec::new();
         allocation.read(offset, data, |at, state| {
+            if state == State::Unknown {
+                self.has_read_unknown = true;
+                return;
+            }
             worst = worst.max(state);
             match runs.last_mut() {
                 Some(run) if run.end == at => run.end += 1,
@@ -173,8 +191,17 @@ impl Memory {
     pub fn copy(&mut self, to: u64, from: u64, len: u64) -> Result<(), Box<Fault>> {
         const READS: &str = "a copy on the device reads";
         const WRITES: &str = "a copy on the device writes";
-        self.allocations.range(from, len, READS)?;
-        self.allocations.range(to, len, WRITES)?;
+        let is_large = self.allocations.range(from, len, READS)?.0.can_defer(len);
+        let (target, place) = self.allocations.range(to, len, WRITES)?;
+        if is_large && target.can_defer(len) {
+            let (source, offset) = self.allocations.range(from, len, READS)?;
+            let snapshot = source.snapshot(offset..offset + len, place);
+            self.allocations
+                .range(to, len, WRITES)?
+                .0
+                .restore(snapshot, &mut self.pool);
+            return Ok(());
+        }
         let mut data = [0; PAGE];
         for done in (0..len).step_by(PAGE) {
             let size = (len - done).min(PAGE as u64);

@@ -16,6 +16,8 @@ pub enum State {
     Unwritten,
     /// Computed from a division by zero.
     Quotient,
+    /// Depends on something that sampling left out. It comes last, so that it hides the others.
+    Unknown,
 }
 
 #[repr(C, align(64))]
@@ -133,6 +135,11 @@ impl Table {
             1..Self::NEAR => self.near.get(index as usize)?.as_deref(),
             _ => self.far.get(&index)?.as_deref(),
         }
+    }
+
+    pub fn indices(&self) -> impl Iterator<Item = u64> {
+        let all = (0..self.near.len().max(1) as u64).chain(self.far.keys().copied());
+        all.filter(|&index| self.get(index).is_some())
     }
 
     pub fn clear(&mut self, pool: &mut Pool) {

@@ -107,6 +107,8 @@ impl Bench {
                 report,
                 Report {
                     launches: report.launches.max(1),
+                    blocks: report.blocks,
+                    blocks_run: report.blocks,
                     ..Report::default()
                 }
             );

@@ -135,6 +135,8 @@ fn legal_kernels_are_quiet() {
             run(&bench, case),
             Report {
                 launches: 1,
+                blocks: case.1.into(),
+                blocks_run: case.1.into(),
                 ..Report::default()
             },
             "{case:?}"

@@ -36,6 +36,8 @@ fn cudarc_reaches_the_virtual_gpu() {
         bench.gpu().take_report(),
         Report {
             launches: 1,
+            blocks: 1,
+            blocks_run: 1,
             ..Report::default()
         }
     );
@@ -78,6 +80,8 @@ fn undefined_bytes_reach_the_host_as_poison() {
         bench.gpu().take_report(),
         Report {
             launches: 1,
+            blocks: 1,
+            blocks_run: 1,
             downloaded_undefined: true,
             ..Report::default()
         }

@@ -4,5 +4,6 @@ mod bench;
 mod checks;
 mod conformance;
 mod control;
+mod huge;
 mod programs;
 mod syntax;

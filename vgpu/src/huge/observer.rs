@@ -1,0 +1,364 @@
+//! Stands between a warp and its operations.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::Huge;
+use super::blocks::Chooser;
+use super::flow::{Flow, Scope, may_be_global, outputs};
+use super::ledger::Ledger;
+use super::reach::Reach;
+use crate::exec::access::{Chunk, generic};
+use crate::exec::context::{Context, Step, Stop};
+use crate::exec::launch::Launch;
+use crate::exec::meaning::Kind;
+use crate::exec::program::{Op, Reg};
+use crate::exec::undefined::Undefined;
+use crate::exec::warp::{Group, Warp};
+use crate::lanes::{self, WARP};
+use crate::memory::address::Window;
+use crate::memory::{PAGE, State};
+use crate::race::Strength;
+
+/// A block that is still running after this many steps is given up: about a tenth of a second.
+const BLOCK_BUDGET: u64 = 1 << 22;
+/// What making a page costs, in steps.
+const PAGE_WORK: u64 = 64;
+
+pub struct Observer {
+    pub(super) flow: Arc<Flow>,
+    /// Known once the first warp has started.
+    pub(super) reach: Option<Reach>,
+    pub(super) ledger: Ledger,
+    pub(super) sampling: bool,
+    pub(super) skipped_loops: bool,
+    /// The step at which the running block started.
+    pub(super) block_start: u64,
+    chooser: Chooser,
+    pages: u64,
+    /// Why some threads were ended early.
+    given_up: Option<String>,
+    block_is_given_up: bool,
+}
+
+impl Observer {
+    pub fn new(
+        huge: &Huge,
+        launch: &Launch,
+        flow: impl FnOnce() -> Arc<Flow>,
+    ) -> Option<Box<Self>> {
+        (huge.sampling.is_some() || huge.blame).then(|| {
+            let flow = flow();
+            Box::new(Self {
+                ledger: Ledger::new(flow.scope),
+                flow,
+                reach: None,
+                sampling: huge.sampling.is_some(),
+                skipped_loops: false,
+                block_start: 0,
+                chooser: Chooser::new(launch, huge.sampling),
+                pages: 0,
+                given_up: None,
+                block_is_given_up: false,
+            })
+        })
+    }
+
+    /// The next block to start. `steps` is how many the launch has taken.
+    pub fn next_block(&mut self, steps: u64) -> Option<u64> {
+        let exact = !self.skipped_loops && self.given_up.is_none();
+        let next = self.chooser.next(steps + self.pages * PAGE_WORK, exact)?;
+        self.ledger.start_block();
+        self.block_start = steps;
+        self.block_is_given_up &= self.flow.scope == Scope::Grid;
+        Some(next)
+    }
+
+    /// Whether a block may be waiting for something that was left out.
+    pub fn has_left_out(&self) -> bool {
+        !self.chooser.is_complete() || self.skipped_loops || self.given_up.is_some()
+    }
+
+    /// Makes unknown whatever was left out may have stored, and gives the launch's outcome.
+    pub fn finish(self, context: &mut Context, huge: &mut Huge, outcome: Step) -> Step {
+        huge.tally.blocks_run += self.chooser.started;
+        huge.tally.skipped_loops |= self.skipped_loops;
+        let outcome = match (outcome, &self.given_up) {
+            (Err(_), Some(why)) if self.block_is_given_up => {
+                Err(Box::new(Stop::Inconclusive(why.clone())))
+            }
+            (Ok(()), Some(why)) if self.ledger.is_empty() || self.flow.scope == Scope::Grid => {
+                Err(Box::new(Stop::Inconclusive(why.clone())))
+            }
+            (outcome, _) => outcome,
+        };
+        if let Some(reach) = self.reach.as_ref().filter(|_| self.has_left_out()) {
+            let lacks_threads = !self.chooser.is_complete() || self.given_up.is_some();
+            let (mut doubtful, mut contested) = (Vec::new(), Vec::new());
+            for op in context
+                .program
+                .ops
+                .iter()
+                .filter(|op| op.meaning.kind.writes())
+            {
+                if op.meaning.kind == Kind::Atomic || self.flow.scope == Scope::Grid {
+                    contested.extend(reach.addresses(context, &self.flow, op));
+                } else if lacks_threads {
+                    doubtful.extend(reach.addresses(context, &self.flow, op));
+                }
+            }
+            self.ledger.close(context.memory, doubtful, contested);
+        }
+        outcome
+    }
+
+    /// Ends some of a warp's running lanes, and whichever threads could depend on them.
+    fn give_up(
+        &mut self,
+        warp: &mut Warp,
+        running: &mut u32,
+        lanes: u32,
+        why: impl FnOnce() -> String,
+    ) {
+        self.given_up.get_or_insert_with(why);
+        self.ledger.retract(warp.index, &(0..u64::MAX));
+        self.block_is_given_up |= self.flow.scope > Scope::Thread;
+        let lanes = if self.block_is_given_up {
+            [&mut warp.ready, &mut warp.gave_way, &mut warp.waiting]
+                .into_iter()
+                .for_each(Vec::clear);
+            u32::MAX
+        } else {
+            lanes
+        };
+        warp.alive &= !lanes;
+        *running &= !lanes;
+    }
+
+    /// Gives up those of `lanes` in which `reg` is unknown.
+    fn require_known(
+        &mut self,
+        warp: &mut Warp,
+        context: &Context,
+        op: &Op,
+        reg: Reg,
+        running: &mut u32,
+        lanes: u32,
+    ) {
+        let undefined = lanes::each(warp.registers.tag(reg).undefined & lanes);
+        let unknown =
+            undefined.filter(|&lane| warp.registers.undefined(reg, lane).state == State::Unknown);
+        let unknown = unknown.fold(0, |all, lane| all | 1 << lane);
+        if unknown != 0 {
+            self.give_up(warp, running, unknown, || context.depends_on_unknown(op));
+        }
+    }
+
+    fn run_op(
+        &mut self,
+        warp: &mut Warp,
+        context: &mut Context,
+        op: &Op,
+        running: &mut u32,
+    ) -> Step {
+        if let Some(guard) = op.guard {
+            self.require_known(warp, context, op, guard.predicate, running, *running);
+        }
+        let mut lanes = context.guarded(warp, op, *running)?;
+        if op.access.element != 0 {
+            self.require_known(warp, context, op, op.inputs[0], running, lanes);
+            lanes &= *running;
+        }
+        match lanes {
+            0 => Ok(()),
+            _ if self.sampling && op.access.element != 0 => {
+                self.access(warp, context, op, running, lanes)
+            }
+            _ => op.handler.run(warp, context, op, lanes),
+        }
+    }
+
+    fn access(
+        &mut self,
+        warp: &mut Warp,
+        context: &mut Context,
+        op: &Op,
+        running: &mut u32,
+        lanes: u32,
+    ) -> Step {
+        let (kind, size) = (op.meaning.kind, op.access.size() as u64);
+        if matches!(kind, Kind::Gather | Kind::Copy)
+            && self
+                .ledger
+                .stale(warp.index, around(warp, op, lanes))
+                .next()
+                .is_some()
+        {
+            self.give_up(warp, running, lanes, || context.depends_on_unknown(op));
+            return Ok(());
+        }
+        if !may_be_global(op) && op.access.space != crate::ptx::Space::Const {
+            return op.handler.run(warp, context, op, lanes);
+        }
+        let addresses = addresses(warp, op);
+        let span = hull(&addresses, lanes, size);
+        let near = context.memory.allocations.near(span.start);
+        let mut sparse = false;
+        if let Some(allocation) = near
+            && let Some(offset) = allocation.offset_of(span.start, span.end - span.start)
+        {
+            if allocation.len > 1 << 31 {
+                self.chooser
+                    .saw(allocation.base, offset..span.end - allocation.base);
+            }
+            let pages = ((span.end - span.start) / PAGE as u64 + 1).min(lanes.count_ones().into());
+            if !allocation.has_page(offset) {
+                sparse = pages > 4
+                    && kind == Kind::Load
+                    && self.is_read_only(op)
+                    && warp.registers.tag(op.inputs[0]).undefined & lanes == 0
+                    && lanes::each(lanes).all(|lane| addresses[lane].is_multiple_of(size));
+                self.pages += if sparse { 0 } else { pages };
+            }
+        }
+        if sparse {
+            peek(warp, context, op, lanes, &addresses);
+        } else {
+            op.handler.run(warp, context, op, lanes)?;
+        }
+        if kind == Kind::Store {
+            let global = lanes::each(lanes).filter(|&lane| {
+                matches!(
+                    Window::of(addresses[lane]),
+                    Window::Global(_) | Window::Host
+                )
+            });
+            global.for_each(|lane| {
+                self.ledger
+                    .store(warp.index, addresses[lane]..addresses[lane] + size)
+            });
+        } else if matches!(kind, Kind::Load | Kind::Atomic) {
+            for stale in self.ledger.stale(warp.index, span) {
+                for lane in lanes::each(lanes).filter(|&lane| {
+                    addresses[lane] < stale.end && stale.start < addresses[lane] + size
+                }) {
+                    outputs(op).for_each(|reg| {
+                        warp.registers.set_undefined(
+                            reg,
+                            lane,
+                            Undefined::new(State::Unknown, op.index),
+                        )
+                    });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether no store of the launch can race with this load.
+    fn is_read_only(&self, op: &Op) -> bool {
+        op.access.strength == Strength::Plain
+            && self
+                .reach
+                .as_ref()
+                .is_some_and(|reach| reach.is_read_only(op))
+    }
+}
+
+/// Loads from valid addresses without making their pages, which for lanes that lie far apart
+/// would cost a thousand times more.
+fn peek(warp: &mut Warp, context: &mut Context, op: &Op, lanes: u32, addresses: &[u64; WARP]) {
+    for lane in lanes::each(lanes) {
+        let allocation = context
+            .memory
+            .allocations
+            .near(addresses[lane])
+            .expect("it is valid");
+        let Chunk {
+            mut data,
+            mut states,
+        } = Chunk::default();
+        allocation.read(
+            addresses[lane] - allocation.base,
+            &mut data[..op.access.size()],
+            |at, state| states[at] = state,
+        );
+        for (index, &output) in op.outputs[..op.access.count.into()].iter().enumerate() {
+            let (value, undefined) =
+                Chunk { data, states }.get(index, op.access.element.into(), op.index);
+            warp.registers.set(output, lane, value, undefined);
+        }
+    }
+}
+
+/// The generic address of each lane's access.
+pub(super) fn addresses(warp: &Warp, op: &Op) -> [u64; WARP] {
+    let bases = warp.registers.all(op.inputs[0]);
+    lanes::map(|lane| {
+        generic(
+            op.access.space,
+            bases[lane].wrapping_add_signed(op.access.offset),
+        )
+    })
+}
+
+pub(super) fn hull(addresses: &[u64; WARP], lanes: u32, size: u64) -> Range<u64> {
+    let each = || lanes::each(lanes).map(|lane| addresses[lane]);
+    each().min().unwrap_or(0)..each().max().unwrap_or(0).saturating_add(size)
+}
+
+/// All of the allocation that an operation reads from in ways of its own.
+fn around(warp: &Warp, op: &Op, lanes: u32) -> Range<u64> {
+    const LARGEST: u64 = 1 << 38;
+    let address = warp.registers.get(
+        op.inputs[usize::from(op.meaning.kind == Kind::Copy)],
+        lanes::first(lanes),
+    );
+    address.saturating_sub(LARGEST)..address.saturating_add(LARGEST)
+}
+
+fn with<T>(context: &mut Context, call: impl FnOnce(&mut Observer, &mut Context) -> T) -> T {
+    let mut observer = context.observer.take().expect("the launch is observed");
+    let result = call(&mut observer, context);
+    context.observer = Some(observer);
+    result
+}
+
+/// Comes before a group runs a block of the program, and may take its lanes.
+pub fn enter(warp: &mut Warp, context: &mut Context, group: &mut Group) -> Step {
+    with(context, |observer, context| {
+        if observer.reach.is_none() {
+            observer.reach = Some(Reach::new(context, &observer.flow, &warp.registers));
+        }
+        observer.block_is_given_up |=
+            observer.sampling && context.steps - observer.block_start > BLOCK_BUDGET;
+        if observer.block_is_given_up {
+            let why = || {
+                format!(
+                    "a block of {} did not finish within {BLOCK_BUDGET} steps",
+                    context.program.name
+                )
+            };
+            observer.give_up(warp, &mut group.lanes, u32::MAX, why);
+        }
+        Ok(())
+    })
+}
+
+/// Runs an operation for the `running` lanes, and may take some of them.
+pub fn run_op(warp: &mut Warp, context: &mut Context, op: &Op, running: &mut u32) -> Step {
+    with(context, |observer, context| {
+        observer.run_op(warp, context, op, running)
+    })
+}
+
+/// Comes before the operation that ends a block of the program, and may take some of its lanes.
+pub fn before_exit(warp: &mut Warp, context: &mut Context, op: &Op, running: &mut u32) -> Step {
+    with(context, |observer, context| {
+        let guard = op.guard.map(|guard| guard.predicate);
+        for reg in guard.into_iter().chain([op.inputs[0], op.inputs[2]]) {
+            observer.require_known(warp, context, op, reg, running, *running);
+        }
+        Ok(())
+    })
+}
