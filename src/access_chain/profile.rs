@@ -33,5 +33,6 @@ pub fn profile(case: &Chains) -> Profile {
             .collect(),
         requests: vec![(super::TARGET, request)],
         weight: case.chains.len(),
+        huge: false,
     }
 }
