@@ -2,7 +2,7 @@
 
 use stridefuzz_oracles::Case;
 
-use crate::{access_chain, array, encoding};
+use crate::{access_chain, array, collective, encoding};
 
 /// What a case is like. It stands in for coverage where a subject gives none.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +22,7 @@ pub struct Profile {
 pub fn profile(case: &Case) -> Profile {
     match case {
         Case::Array(program) => array::profile(program),
+        Case::Collective(call) => collective::profile(call),
         Case::AccessChain(chains) => access_chain::profile(chains),
         Case::Encoding(listing) => encoding::profile(listing),
     }
@@ -31,6 +32,7 @@ pub fn profile(case: &Case) -> Profile {
 pub fn simpler(case: &Case) -> Box<dyn Iterator<Item = Case>> {
     match case {
         Case::Array(program) => Box::new(array::simpler(program).map(Case::Array)),
+        Case::Collective(call) => Box::new(collective::simpler(call).map(Case::Collective)),
         Case::AccessChain(chains) => Box::new(access_chain::simpler(chains).map(Case::AccessChain)),
         Case::Encoding(listing) => Box::new(encoding::simpler(listing).map(Case::Encoding)),
     }

@@ -3,7 +3,9 @@
 use stridefuzz_oracles::Case;
 
 use crate::entropy::{Entropy, stretch};
-use crate::{Device, Monitor, SubjectError, Verdict, access_chain, array, encoding, shrink};
+use crate::{
+    Device, Monitor, SubjectError, Verdict, access_chain, array, collective, encoding, shrink,
+};
 
 /// Generates and checks the cases of one family, on one subject.
 pub trait Checker {
@@ -63,6 +65,11 @@ impl Harness {
     /// Adds an assembler of AMDGPU instructions.
     pub fn encoding(&mut self, subject: impl encoding::Subject + 'static) {
         self.add(encoding::EncodingChecker(subject));
+    }
+
+    /// Adds a collective library.
+    pub fn collective(&mut self, subject: impl collective::Subject + 'static) {
+        self.add(collective::CollectiveChecker(subject));
     }
 
     pub fn device(&self) -> Device {

@@ -12,6 +12,7 @@ pub mod builtin;
 mod campaign;
 #[cfg(feature = "cli")]
 pub mod cli;
+pub mod collective;
 pub mod encoding;
 pub mod entropy;
 pub mod family;

@@ -62,4 +62,21 @@ pub enum Error {
     TooManyIndices(usize),
     #[error("the path does not end at a scalar")]
     NotScalar,
+
+    #[error("{len} bytes at offset {offset} are not inside a buffer of {bytes}")]
+    OutsideBuffer {
+        offset: usize,
+        len: usize,
+        bytes: usize,
+    },
+    #[error("at offset {offset} and extent {extent}, elements are misaligned or overlap")]
+    BadSpan { offset: usize, extent: usize },
+    #[error("one side has {expected} {what}, and the other {found}")]
+    RanksDisagree {
+        what: &'static str,
+        expected: usize,
+        found: usize,
+    },
+    #[error("a reduction needs a rank")]
+    NoRanks,
 }

@@ -14,6 +14,7 @@
 //! The kernels come compiled, so the crate needs a driver (CUDA 12 or later) and no toolkit.
 
 mod array;
+pub mod collective;
 mod copy;
 mod driver;
 mod dtype;

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use crate::access_chain::Chains;
 use crate::array::Program;
+use crate::collective::Collective;
 use crate::encoding::Listing;
 use crate::syntax::{self, SyntaxError};
 
@@ -18,6 +19,7 @@ pub const MAX_CASE_BYTES: usize = 4 << 20;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Case {
     Array(Program),
+    Collective(Collective),
     AccessChain(Chains),
     Encoding(Listing),
 }
@@ -36,6 +38,7 @@ impl Case {
     pub fn family(&self) -> &'static str {
         match self {
             Self::Array(_) => "array",
+            Self::Collective(_) => "collective",
             Self::AccessChain(_) => "access_chain",
             Self::Encoding(_) => "encoding",
         }
@@ -62,6 +65,7 @@ impl Case {
         let document = syntax::parse_document(text, FORMAT_VERSION)?;
         match document.family.as_str() {
             "array" => Program::read(&document).map(Self::Array),
+            "collective" => Collective::read(&document).map(Self::Collective),
             "access_chain" => Chains::read(&document).map(Self::AccessChain),
             "encoding" => Listing::read(&document).map(Self::Encoding),
             other => Err(document.error(format!("there is no family of cases named `{other}`"))),
@@ -74,6 +78,7 @@ impl fmt::Display for Case {
         writeln!(f, "stridefuzz {FORMAT_VERSION} {}", self.family())?;
         match self {
             Self::Array(program) => program.fmt(f),
+            Self::Collective(call) => call.fmt(f),
             Self::AccessChain(chains) => chains.fmt(f),
             Self::Encoding(listing) => listing.fmt(f),
         }

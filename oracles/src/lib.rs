@@ -6,6 +6,7 @@
 pub mod access_chain;
 pub mod array;
 mod case;
+pub mod collective;
 mod dtype;
 pub mod encoding;
 pub mod syntax;

@@ -2,9 +2,11 @@
 
 mod access_chain;
 mod array;
+mod collective;
 
 pub use access_chain::Records;
 pub use array::Arrays;
+pub use collective::Collectives;
 
 use crate::{Harness, SubjectError};
 
@@ -12,5 +14,6 @@ use crate::{Harness, SubjectError};
 pub fn attach(harness: &mut Harness) -> Result<(), SubjectError> {
     harness.array(Arrays::open()?);
     harness.access_chains(vec![Box::new(Records(stridefuzz_engine::Device::open(0)?))]);
+    harness.collective(Collectives::open()?);
     Ok(())
 }

@@ -25,7 +25,10 @@ pub fn investigate(
             .finding()
             .is_some_and(|finding| finding.cause() == cause)
     };
-    let stalls = failing.finding.kind == Kind::Hang && failing.finding.kernel.is_none();
+    // A hang with a kernel or a symptom was seen from inside the worker, which keeps its own time.
+    let finding = &failing.finding;
+    let stalls =
+        finding.kind == Kind::Hang && finding.kernel.is_none() && finding.symptom.is_none();
     let (patience, losses) = (sandbox.patience, sandbox.losses);
     if stalls {
         sandbox.patience /= IMPATIENCE;

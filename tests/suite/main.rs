@@ -1,6 +1,7 @@
 //! The harness on the built-in engine.
 
 mod cli;
+mod collective;
 mod corpus;
 mod engine;
 mod generator;

@@ -12,4 +12,4 @@ macro_rules! agrees_on {
     )*};
 }
 
-agrees_on!(reshape strides elementwise reduce index program access_chain);
+agrees_on!(reshape strides elementwise reduce index program collective access_chain);

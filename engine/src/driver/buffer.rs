@@ -47,6 +47,20 @@ impl Buffer {
         Ok(buffer)
     }
 
+    /// Overwrites bytes, from `start` bytes in.
+    pub fn write(&self, start: usize, bytes: &[u8]) -> Result<()> {
+        assert!(
+            start + bytes.len() <= self.bytes,
+            "a write lies inside its buffer"
+        );
+        if !bytes.is_empty() {
+            self.device.bind()?;
+            // SAFETY: the range was checked, and the context is current.
+            unsafe { result::memcpy_htod_sync(self.address + start as u64, bytes) }?;
+        }
+        Ok(())
+    }
+
     /// Reads `count` elements, from `start` bytes in.
     ///
     /// # Safety

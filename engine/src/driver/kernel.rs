@@ -14,6 +14,7 @@ use crate::{DType, Error, Result};
 pub(crate) enum Family {
     Binary,
     Cast,
+    Combine,
     Compare,
     Copy,
     Gather,
@@ -45,9 +46,10 @@ macro_rules! source {
 }
 
 /// In the order of [`Family`].
-static SOURCES: [Source; 10] = [
+static SOURCES: [Source; 11] = [
     source!("binary", by_width: false),
     source!("cast", by_width: false),
+    source!("combine", by_width: false),
     source!("compare", by_width: false),
     source!("copy", by_width: true),
     source!("gather", by_width: true),
@@ -209,6 +211,7 @@ mod tests {
         for (family, size) in [
             (Family::Binary, size_of::<Packs<3>>()),
             (Family::Cast, size_of::<Packs<2>>()),
+            (Family::Combine, size_of::<crate::collective::Step>()),
             (Family::Compare, size_of::<Packs<3>>()),
             (Family::Copy, size_of::<Packs<2>>()),
             (Family::Gather, size_of::<Packs<3>>()),

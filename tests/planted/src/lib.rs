@@ -3,6 +3,7 @@
 mod assembler;
 mod chains;
 mod negate;
+mod shares;
 mod strided;
 
 use stridefuzz::{Harness, SubjectError};
@@ -19,6 +20,7 @@ pub fn attach(name: &str, harness: &mut Harness) -> Result<(), SubjectError> {
             chains::Bug::named(bug).ok_or("no such bug")?,
         )]),
         ("negate", kernel) => harness.array(negate::Negate::open(kernel)?),
+        ("shares", bug) => harness.collective(shares::Shares::named(bug).ok_or("no such bug")?),
         ("strided", bug) => harness.array(Strided(Bug::named(bug).ok_or("no such bug")?)),
         _ => return Err("no such subject".into()),
     }

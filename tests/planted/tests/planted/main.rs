@@ -1,6 +1,7 @@
 //! The fuzzer must find each planted bug from an empty corpus, and leave its sound twin alone.
 
 mod campaigns;
+mod collective;
 mod libfuzzer;
 mod properties;
 
