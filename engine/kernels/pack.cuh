@@ -44,6 +44,20 @@ template <class T, int V = PACK_LENGTH<T>> struct Pack {
         return run.count == V && run.step == 1 && u64(first) % sizeof(Word) == 0;
     }
 
+    // Unrolled, so that the elements stay in registers.
+    template <class F> static DEVICE void each_position(Run run, F f) {
+#pragma unroll
+        for (int k = 0; k < V; ++k) {
+            if (k >= run.count) return;
+            f(k);
+        }
+    }
+
+    DEVICE void fill(T x) {
+#pragma unroll
+        for (int k = 0; k < V; ++k) elements[k] = x;
+    }
+
     // Elements past the run's end are `filler`.
     static DEVICE Pack load(const T* base, Run run, T filler = T()) {
         const T* from = base + run.offset;
@@ -51,10 +65,11 @@ template <class T, int V = PACK_LENGTH<T>> struct Pack {
         if (is_one_access(from, run)) {
             Words words = *reinterpret_cast<const Words*>(from);
             memcpy(&pack, &words, BYTES);
+        } else if (run.count == V && run.step == 0) {
+            pack.fill(*from);
         } else {
-#pragma unroll
-            for (int k = 0; k < V; ++k, from += run.step)
-                pack.elements[k] = k < run.count ? *from : filler;
+            pack.fill(filler);
+            each_position(run, [&](int k) { pack.elements[k] = *from, from += run.step; });
         }
         return pack;
     }
@@ -67,9 +82,7 @@ template <class T, int V = PACK_LENGTH<T>> struct Pack {
             memcpy(&words, this, BYTES);
             *reinterpret_cast<Words*>(to) = words;
         } else {
-#pragma unroll
-            for (int k = 0; k < V; ++k)
-                if (k < run.count) to[k] = elements[k];
+            each_position(run, [&](int k) { to[k] = elements[k]; });
         }
     }
 };
