@@ -14,6 +14,8 @@ fn main() {
     let flags = [
         "--cfg=driver_library",
         "-Copt-level=3",
+        // A loop over 32 lanes vectorises well only if it has not been unrolled first.
+        "-Cllvm-args=-unroll-full-max-count=8",
         "-Ccodegen-units=4",
         "-Cstrip=debuginfo",
     ];

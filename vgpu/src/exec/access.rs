@@ -102,6 +102,19 @@ pub fn region<'a>(
     }
 }
 
+/// A called function's parameters are on the stack too.
+#[inline(always)]
+pub fn reaches_stack(space: Space) -> bool {
+    matches!(space, Space::Local | Space::Generic | Space::Param)
+}
+
+/// The range of an aligned access among the `len` bytes from `base`.
+#[inline(always)]
+pub fn inside(address: u64, size: usize, base: u64, len: usize) -> Option<std::ops::Range<usize>> {
+    let at = address.wrapping_sub(base) as usize;
+    (at <= len && size <= len - at && at & (size - 1) == 0).then(|| at..at + size)
+}
+
 /// One lane's access by one operation.
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
@@ -148,11 +161,7 @@ impl<'a> Request<'a> {
     }
 
     fn is_local(&self) -> bool {
-        Window::of(self.address) == Window::Local
-            && matches!(
-                self.access.space,
-                Space::Local | Space::Generic | Space::Param
-            )
+        Window::of(self.address) == Window::Local && reaches_stack(self.access.space)
     }
 
     fn is_param(&self) -> bool {
@@ -166,8 +175,7 @@ impl<'a> Request<'a> {
 
     /// The range of the access among the `len` bytes from `base`.
     fn inside(&self, base: u64, len: usize) -> Option<std::ops::Range<usize>> {
-        let (at, size) = (self.address.wrapping_sub(base) as usize, self.access.size());
-        (at <= len && size <= len - at && at & (size - 1) == 0).then(|| at..at + size)
+        inside(self.address, self.access.size(), base, len)
     }
 }
 
@@ -210,7 +218,8 @@ impl Context<'_> {
         let visit = Visit {
             record: request.record(warp, self.order),
             lanes: 1,
-            size: range.len() as u32,
+            size: range.len() as u8,
+            is_run: true,
             offsets: [range.start as u16; WARP],
         };
         if let Err((_, conflict)) = page.history.read(self.order, request.is_shared(), visit) {

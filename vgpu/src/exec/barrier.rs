@@ -58,7 +58,10 @@ fn operands(context: &Context, warp: &Warp, op: &Op, lanes: u32) -> Step<(u64, u
         context.require_defined(warp, op, lanes, input, "gives a barrier")?;
     }
     let lane = lanes::first(lanes);
-    let [number, threads] = [0, 1].map(|input| warp.registers.get(op.inputs[input], lane));
+    let (number, threads) = (
+        warp.registers.get(op.inputs[0], lane),
+        warp.registers.get(op.inputs[1], lane),
+    );
     if number >= BARRIERS {
         let detail = format!("uses barrier {number}, and a block has {BARRIERS}");
         return Err(context.fault(warp, op, lane, FaultKind::OutOfBounds, detail));

@@ -78,14 +78,19 @@ impl ThreadBlock {
             let changes = context.changes;
             let mut polled = false;
             for index in lanes::each(self.runnable) {
-                let warp = self.warps[index].get_or_insert_with(|| {
-                    let mut warp = spares
-                        .0
-                        .pop()
-                        .unwrap_or_else(|| Box::new(Warp::new(context.program)));
-                    warp.start(context, index);
-                    warp
-                });
+                let warp = match &mut self.warps[index] {
+                    Some(warp) => warp,
+                    unstarted => {
+                        let warp = unstarted.insert(
+                            spares
+                                .0
+                                .pop()
+                                .unwrap_or_else(|| Box::new(Warp::new(context.program))),
+                        );
+                        warp.start(context, index)?;
+                        warp
+                    }
+                };
                 let pause = warp.run(context)?;
                 polled |= std::mem::take(&mut warp.has_polled);
                 match pause {

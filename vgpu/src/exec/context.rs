@@ -27,6 +27,8 @@ pub struct Context<'a> {
     pub memory: &'a mut Memory,
     pub order: &'a mut Order,
     pub probe: &'a mut Probe,
+    pub prologue: &'a mut super::prologue::Prologue,
+
     /// What the kernel has printed.
     pub output: &'a mut Vec<u8>,
     pub grid_workspace: u64,

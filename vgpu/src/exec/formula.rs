@@ -9,6 +9,7 @@ use super::context::{Context, Step};
 use super::handler::{FastPath, Handler, conjure};
 use super::lane::Lane;
 use super::program::{Action, Op};
+use super::simd::Simd;
 use super::undefined::{Spread, Undefined};
 use super::warp::Warp;
 use crate::lanes::{self, WARP};
@@ -36,8 +37,9 @@ impl Formula {
     /// One that treats the two halves of 32 bits apart.
     pub fn halves(each: impl Fn([u64; 4]) -> u64 + Send + Sync + 'static) -> Self {
         let both = move |inputs: [u64; 4]| {
-            each(inputs.map(|bits| bits & 0xffff)) & 0xffff
-                | each(inputs.map(|bits| bits >> 16)) << 16
+            let [a, b, c, _] = inputs;
+            each([a & 0xffff, b & 0xffff, c & 0xffff, 0]) & 0xffff
+                | each([a >> 16, b >> 16, c >> 16, 0]) << 16
         };
         Self::scalar(both).spreading(Spread::Halves)
     }
@@ -88,6 +90,11 @@ impl Formula {
         }
     }
 
+    /// Whether defined inputs always give a defined result.
+    pub fn is_total(&self) -> bool {
+        self.spread != Spread::Quotient
+    }
+
     pub fn spreading(self, spread: Spread) -> Self {
         Self { spread, ..self }
     }
@@ -106,20 +113,23 @@ impl Formula {
             }
             let keep = warp.keep(op, lanes);
             let registers = &mut warp.registers;
-            let regs = [0, 1, 2, 3].map(|input| op.inputs[input]);
-            let values = |lane| [0, 1, 2, 3].map(|at| registers.get(regs[at], lane) & inputs[at]);
+            let [a, b, c, d, ..] = op.inputs;
+            let regs = [a, b, c, d];
             let mut suspect = regs
                 .iter()
                 .fold(0, |any, &reg| any | registers.tag(reg).undefined)
                 & lanes;
+            let is_uniform = regs
+                .iter()
+                .all(|&reg| registers.shared_value(reg, lanes).is_some());
+            let values = |lane| {
+                let value = |at: usize| registers.get(regs[at], lane) & inputs[at];
+                [value(0), value(1), value(2), value(3)]
+            };
             if spread == Spread::Quotient {
                 suspect |= lanes::such_that(|lane| values(lane)[1] == 0) & lanes;
             }
-            if suspect == 0
-                && regs
-                    .iter()
-                    .all(|&reg| registers.shared_value(reg, lanes).is_some())
-            {
+            if suspect == 0 && is_uniform {
                 let value = scalar(values(lanes::first(lanes)));
                 registers.set_same(op.outputs[0], value, keep);
                 return Ok(());
@@ -161,7 +171,7 @@ impl<A: Lane, B: Lane, C: Lane, D: Lane, F: Fn(A, B, C) -> D + Closure, const RO
     for Vectorised<(A, B, C, D), F, ROLE>
 {
     #[inline(always)]
-    fn run(warp: &mut Warp, context: &mut Context, op: &Op, lanes: u32) -> Step {
+    fn run(_: Simd, warp: &mut Warp, context: &mut Context, op: &Op, lanes: u32) -> Step {
         if ROLE == COMPARISON {
             context.observe(warp, op, lanes, size_of::<A>() as u8);
         }

@@ -2,12 +2,13 @@
 
 use super::context::{Context, Step};
 use super::program::Op;
+use super::simd::Simd;
 use super::warp::Warp;
 
 /// Code for the common cases of an operation, written as loops over all 32 lanes.
 pub trait FastPath {
     /// Must be `#[inline(always)]`, to be compiled for the wider vectors of its caller.
-    fn run(warp: &mut Warp, context: &mut Context, op: &Op, lanes: u32) -> Step;
+    fn run(simd: Simd, warp: &mut Warp, context: &mut Context, op: &Op, lanes: u32) -> Step;
 }
 
 #[derive(Clone, Copy)]
@@ -23,7 +24,8 @@ impl Handler {
     pub fn fast<F: FastPath>() -> Self {
         #[target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt")]
         fn run<F: FastPath>(warp: &mut Warp, context: &mut Context, op: &Op, lanes: u32) -> Step {
-            F::run(warp, context, op, lanes)
+            // SAFETY: this function has the feature.
+            F::run(unsafe { Simd::assume() }, warp, context, op, lanes)
         }
         if has_wide_vectors() {
             Self(run::<F>)
@@ -34,7 +36,8 @@ impl Handler {
 
     #[cfg(not(target_arch = "x86_64"))]
     pub fn fast<F: FastPath>() -> Self {
-        Self(F::run)
+        // SAFETY: only x86-64 needs anything.
+        Self(|warp, context, op, lanes| F::run(unsafe { Simd::assume() }, warp, context, op, lanes))
     }
 
     #[inline(always)]

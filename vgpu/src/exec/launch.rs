@@ -63,6 +63,7 @@ pub struct Executor {
     pub output: Vec<u8>,
     pub huge: Huge,
     order: Order,
+    prologue: super::prologue::Prologue,
 }
 
 /// A program, and what it keeps for its next launch.
@@ -110,6 +111,8 @@ impl Executor {
             memory,
             order: &mut self.order,
             probe: &mut kernel.probe,
+            prologue: &mut self.prologue,
+
             output: &mut self.output,
             block: [0; 3],
             shared: Vec::new(),
@@ -127,6 +130,11 @@ impl Executor {
 }
 
 fn run_grid(context: &mut Context, spares: &mut Spares) -> Step {
+    let has_prologue = context.program.blocks[0].in_prologue
+        && context.launch.threads() > 2 * crate::lanes::WARP as u64;
+    context
+        .prologue
+        .start_launch(context.observer.is_none() && has_prologue);
     let mut unstarted = 0..context.launch.blocks();
     let mut parked: VecDeque<Parked> = VecDeque::new();
     let mut block = ThreadBlock::default();

@@ -73,6 +73,8 @@ pub struct Op {
     /// A fast way for common cases, which leaves the others to `action`.
     pub handler: Handler,
     pub guard: Option<Guard>,
+    /// Whether its result is the same throughout a launch, and nothing else overwrites it.
+    pub invariant: bool,
     /// The lanes whose old outputs matter when they sit this operation out: all or none.
     pub preserve: u32,
     /// Its place in the program.
@@ -135,6 +137,8 @@ pub struct Block {
     /// other lanes go on to the next block.
     pub last: usize,
     pub exit: Exit,
+    /// Whether it is the same for every warp that has run only such blocks.
+    pub in_prologue: bool,
 }
 
 pub enum Exit {

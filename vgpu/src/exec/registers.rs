@@ -144,11 +144,9 @@ impl Registers {
             self.spread::<W>(reg);
             let row = self.rows[reg as usize].words_mut::<W>();
             *row = lanes::map(|lane| {
-                if lanes::has(keep, lane) {
-                    row[lane]
-                } else {
-                    words[lane]
-                }
+                // An `if` here becomes a choice of address, which does not vectorise.
+                let kept = u64::from(lanes::has(keep, lane)).wrapping_neg();
+                W::truncate(row[lane].into() & kept | words[lane].into() & !kept)
             });
         }
         let tag = &mut self.tags[reg as usize];

@@ -6,7 +6,8 @@
 
 use super::calls::Stack;
 use super::context::{Context, Step, coordinates};
-use super::program::{EXCHANGE, Exit, Op, Program, Reg, Seed, ZERO};
+use super::program::{Block, EXCHANGE, Exit, Op, Program, Reg, Seed, ZERO};
+use super::prologue;
 use super::registers::Registers;
 use crate::huge;
 use crate::lanes::{self, WARP};
@@ -71,6 +72,8 @@ pub struct Warp {
     pub waiting: Vec<Group>,
     /// The launch whose seeds the registers hold.
     launch: u64,
+    /// For each block, the launch for which the registers hold its invariant results.
+    primed: Vec<u64>,
 }
 
 /// How many steps a warp runs before the others get a turn.
@@ -91,23 +94,22 @@ impl Warp {
             gave_way: Vec::new(),
             waiting: Vec::new(),
             launch: 0,
+            primed: vec![0; program.blocks.len()],
         }
     }
 
     /// Puts the running block's `index`th warp at the start of the kernel.
-    pub fn start(&mut self, context: &Context, index: usize) {
+    pub fn start(&mut self, context: &mut Context, index: usize) -> Step {
         let program = context.program;
         self.index = index;
         self.alive =
             u32::MAX >> ((index + 1) * WARP).saturating_sub(context.launch.threads_per_block());
         self.polled = false;
         self.copies.clear();
-        self.ready.push(Group {
-            block: 0,
-            depth: 0,
-            lanes: self.alive,
-        });
-        if std::mem::replace(&mut self.launch, context.order.launch) != context.order.launch {
+
+        let reused =
+            std::mem::replace(&mut self.launch, context.order.launch) == context.order.launch;
+        if !reused {
             program
                 .launch_seeds
                 .iter()
@@ -123,6 +125,46 @@ impl Warp {
                 .iter_mut()
                 .for_each(|stack| stack.reset(frame_bytes));
         }
+        let block = if context.prologue.is_wanted() {
+            self.run_prologue(context)?
+        } else {
+            prologue::skip(context, &mut self.registers, reused)
+        };
+        self.ready.push(Group {
+            block,
+            depth: 0,
+            lanes: self.alive,
+        });
+        Ok(())
+    }
+
+    /// Runs the prologue for all warps, and returns the block that follows it.
+    #[inline(never)]
+    fn run_prologue(&mut self, context: &mut Context) -> Step<u32> {
+        let (program, start) = (context.program, context.steps);
+        let mut at = 0;
+        while let block @ &Block {
+            in_prologue: true,
+            exit: Exit::Jump(target),
+            ..
+        } = &program.blocks[at as usize]
+            && context.steps - start < TURN
+        {
+            context.steps += block.ops.len() as u64 + 1;
+            for op in &program.ops[block.ops.clone()] {
+                if context.guarded(self, op, self.alive)? != 0 {
+                    context.prologue.note(op, &self.registers);
+                    op.handler.run(self, context, op, self.alive)?;
+                }
+            }
+            let taken = context.guarded(self, &program.ops[block.last], self.alive)? != 0;
+            context.probe.edge(at, taken);
+            at = if taken { target } else { at + 1 };
+        }
+        context
+            .prologue
+            .finish(&self.registers, self.alive, at, context.steps - start);
+        Ok(at)
     }
 
     #[inline(always)]
@@ -268,9 +310,14 @@ impl Warp {
             }
             let block = &program.blocks[group.block as usize];
             context.steps += block.ops.len() as u64 + 1;
+            let primed = std::mem::replace(&mut self.primed[group.block as usize], self.launch)
+                == self.launch;
             for op in &program.ops[block.ops.clone()] {
                 if OBSERVED {
                     huge::run_op(self, context, op, &mut group.lanes)?;
+                    continue;
+                }
+                if op.invariant && primed {
                     continue;
                 }
                 let lanes = context.guarded(self, op, group.lanes)?;

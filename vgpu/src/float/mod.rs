@@ -1,6 +1,7 @@
 //! Binary floating point in any format and rounding mode, on bit patterns.
 
 mod arithmetic;
+pub mod fast;
 
 use crate::ptx::Type;
 

@@ -110,6 +110,7 @@ impl<'a> Builder<'a> {
             access: Access::plain(Space::Generic, 0),
             action,
             pure: false,
+            invariant: false,
             origin: self.origin,
             meaning: Meaning::NONE,
         })
@@ -126,10 +127,11 @@ impl<'a> Builder<'a> {
 
     pub fn compute(&mut self, (output, ty): (Reg, Type), inputs: &[(Reg, Type)], formula: Formula) {
         let masks = std::array::from_fn(|at| inputs.get(at).map_or(0, |(_, ty)| ty.mask()));
-        let (handler, from) = (formula.handler, inputs.first().map_or(ty, |input| input.1));
+        let (handler, is_total) = (formula.handler, formula.is_total());
+        let from = inputs.first().map_or(ty, |input| input.1);
         let inputs: Vec<Reg> = inputs.iter().map(|&(reg, _)| reg).collect();
         let op = self.push(&[output], &inputs, formula.into_action(ty.mask(), masks));
-        (op.handler, op.pure) = (handler, true);
+        (op.handler, op.pure, op.invariant) = (handler, true, is_total);
         (op.meaning.from, op.meaning.to) = (from, ty);
     }
 
@@ -173,6 +175,7 @@ impl<'a> Builder<'a> {
             ops: self.open..last,
             last,
             exit,
+            in_prologue: false,
         });
         self.open = last + 1;
     }

@@ -5,6 +5,7 @@ use super::instruction::{Inst, Lowered};
 use crate::exec::formula::Formula;
 use crate::exec::program::Class;
 use crate::exec::undefined::Spread;
+use crate::float::fast::{self, Half};
 use crate::float::{Format, Rounding, round_to_integer};
 use crate::ptx::Type::{self, *};
 
@@ -168,6 +169,17 @@ pub fn convert(b: &mut Builder, inst: &mut Inst) -> Lowered {
 
 /// The forms that the host's own conversions have.
 fn vectorised(to: Type, from: Type, options: Options) -> Option<Formula> {
+    if (to, from) == (F32, F32)
+        && options
+            == (Options {
+                sat: true,
+                ..Options::PLAIN
+            })
+    {
+        return Some(Formula::unary(
+            |a: f32| if a > 0.0 { a.min(1.0) } else { 0.0 },
+        ));
+    }
     if (Options {
         to_integer: None,
         ..options
@@ -176,6 +188,10 @@ fn vectorised(to: Type, from: Type, options: Options) -> Option<Formula> {
         return None;
     }
     Some(match (to, from, options.to_integer) {
+        (F32, F16, None) => Formula::unary(fast::F16::widen),
+        (F32, Bf16, None) => Formula::unary(fast::Bf16::widen),
+        (F16, F32, None) => Formula::unary(fast::F16::narrow),
+        (Bf16, F32, None) => Formula::unary(fast::Bf16::narrow),
         (F32, S32, None) => Formula::unary(|a: i32| a as f32),
         (F32, U32, None) => Formula::unary(|a: u32| a as f32),
         (F32, S64, None) => Formula::unary(|a: i64| a as f32),

@@ -1,10 +1,11 @@
-//! Floating-point arithmetic. An approximate instruction gives the correctly rounded answer,
-//! which is within the error that PTX allows it.
+//! Floating-point arithmetic. An approximate instruction gives the exact answer, rounded, or its
+//! neighbour, which is within the error that PTX allows it.
 
 use super::builder::Builder;
 use super::instruction::{Inst, Lowered};
 use crate::exec::formula::Formula;
 use crate::exec::undefined::Spread;
+use crate::float::fast::{self, Half};
 use crate::float::{Format, Rounding};
 use crate::ptx::Type::{self, *};
 
@@ -18,17 +19,33 @@ pub fn arithmetic(b: &mut Builder, inst: &mut Inst) -> Lowered {
     let rounding = inst.rounding("").unwrap_or(Rounding::NearestEven);
     let (ftz, sat, relu) = (inst.flag("ftz"), inst.flag("sat"), inst.flag("relu"));
     let approx = inst.one_of(&["approx", "full"]) == Some("approx");
-    let plain =
-        rounding == Rounding::NearestEven && !(ftz || sat || relu || approx && inst.name == "div");
-    let fast = if plain && inst.finish().is_ok() {
-        vectorised(inst.name, ty)
-    } else {
-        None
+    let fast = match (ty, rounding) {
+        _ if sat || relu || inst.finish().is_err() => None,
+        (F32, Rounding::Down) if inst.name == "fma" && !ftz => {
+            Some(Formula::ternary(fast::fma_down))
+        }
+        (F32, Rounding::NearestEven) if ftz => single::<true>(inst.name, approx),
+        (F32, Rounding::NearestEven) => {
+            single::<false>(inst.name, approx).or_else(|| native(inst.name, ty))
+        }
+        (_, Rounding::NearestEven) if !ftz && format == Format::F16 => {
+            half::<fast::F16>(inst.name, ty)
+        }
+        (_, Rounding::NearestEven) if !ftz && format == Format::BF16 => {
+            half::<fast::Bf16>(inst.name, ty)
+        }
+        (_, Rounding::NearestEven) if !ftz => native(inst.name, ty),
+        _ => None,
     };
-    let (arity, meaning) = meaning(inst, format, rounding, approx)?;
+    let (arity, meaning) = meaning(inst, format, rounding)?;
     let general = move |inputs: [u64; 4]| {
         let flush = |bits| if ftz { format.flush(bits) } else { bits };
-        match flush(meaning(inputs.map(flush))) {
+        match flush(meaning([
+            flush(inputs[0]),
+            flush(inputs[1]),
+            flush(inputs[2]),
+            0,
+        ])) {
             result if sat => format.saturate(result),
             result if relu && format.is_negative(result) && !format.is_nan(result) => 0,
             result => result,
@@ -42,8 +59,67 @@ pub fn arithmetic(b: &mut Builder, inst: &mut Inst) -> Lowered {
     b.apply(inst, ty, &[ty; 3][..arity], formula)
 }
 
+/// The forms of `f32` that fast-math kernels use too.
+fn single<const FTZ: bool>(name: &str, approx: bool) -> Option<Formula> {
+    #[inline(always)]
+    fn f<const FTZ: bool>(value: f32) -> f32 {
+        if FTZ { fast::flush(value) } else { value }
+    }
+    macro_rules! flushed {
+        ($arity:ident |$($input:ident),*| $result:expr) => {
+            Formula::$arity(#[inline(always)] |$($input: f32),*| {
+                $(let $input = f::<FTZ>($input);)*
+                f::<FTZ>($result)
+            })
+        };
+    }
+    Some(match name {
+        "add" if FTZ => flushed!(binary | a, b | a + b),
+        "sub" if FTZ => flushed!(binary | a, b | a - b),
+        "mul" if FTZ => flushed!(binary | a, b | a * b),
+        "fma" if FTZ => flushed!(ternary | a, b, c | a.mul_add(b, c)),
+        "rcp" if FTZ => flushed!(unary | a | a.recip()),
+        "sqrt" if FTZ => flushed!(unary | a | a.sqrt()),
+        "rsqrt" => flushed!(unary | a | f64::from(a).sqrt().recip() as f32),
+        "ex2" => flushed!(unary | a | fast::exp2(a)),
+        // It multiplies by a reciprocal, which past 2^126 is flushed to zero.
+        "div" if approx => flushed!(
+            binary | a,
+            b | if b.abs() > 1.0 / f32::MIN_POSITIVE {
+                a * 0f32.copysign(b)
+            } else {
+                a / b
+            }
+        ),
+        _ => return None,
+    })
+}
+
+fn half<H: Half + 'static>(name: &str, ty: Type) -> Option<Formula> {
+    macro_rules! widened {
+        ($arity:ident |$($input:ident),*| $result:expr) => {{
+            #[inline(always)]
+            fn each<H: Half>($($input: u32),*) -> u32 {
+                $(let $input = H::widen($input as u16);)*
+                H::narrow($result).into()
+            }
+            match ty.bits() {
+                16 => Formula::$arity(each::<H>),
+                _ => Formula::$arity(#[inline(always)] |$($input: u32),*| each::<H>($($input >> 16),*) << 16 | each::<H>($($input),*)).spreading(Spread::Halves),
+            }
+        }};
+    }
+    Some(match name {
+        "add" => widened!(binary | a, b | a + b),
+        "sub" => widened!(binary | a, b | a - b),
+        "mul" => widened!(binary | a, b | a * b),
+        "fma" => widened!(ternary | a, b, c | fast::fma_odd(a, b, c)),
+        _ => return None,
+    })
+}
+
 /// The forms that the host's own arithmetic has.
-fn vectorised(name: &str, ty: Type) -> Option<Formula> {
+fn native(name: &str, ty: Type) -> Option<Formula> {
     macro_rules! native {
         ($T:ty, $Bits:ty) => {
             match name {
@@ -86,7 +162,7 @@ fn vectorised(name: &str, ty: Type) -> Option<Formula> {
 }
 
 /// The number of inputs, and the result before it is flushed or clamped.
-fn meaning(inst: &mut Inst, f: Format, r: Rounding, approx: bool) -> Lowered<(usize, Meaning)> {
+fn meaning(inst: &mut Inst, f: Format, r: Rounding) -> Lowered<(usize, Meaning)> {
     let real = |function: fn(f64) -> f64| -> (usize, Meaning) {
         (
             1,
@@ -99,17 +175,6 @@ fn meaning(inst: &mut Inst, f: Format, r: Rounding, approx: bool) -> Lowered<(us
         "sub" => (2, Box::new(move |[a, b, ..]| f.add(a, b ^ f.sign(), r))),
         "mul" => (2, Box::new(move |[a, b, ..]| f.mul(a, b, r))),
         "fma" | "mad" => (3, Box::new(move |[a, b, c, _]| f.fma(a, b, c, r))),
-        // It multiplies by a reciprocal, which past 2^126 is flushed to zero.
-        "div" if approx => (
-            2,
-            Box::new(move |[a, b, ..]| {
-                if f.decode(b).abs() > 2f64.powi(126) {
-                    f.mul(a, b & f.sign(), r)
-                } else {
-                    f.div(a, b, r)
-                }
-            }),
-        ),
         "div" => (2, Box::new(move |[a, b, ..]| f.div(a, b, r))),
         "rcp" => (1, Box::new(move |[a, ..]| f.div(f.one(), a, r))),
         "sqrt" => (1, Box::new(move |[a, ..]| f.sqrt(a, r))),

@@ -309,6 +309,7 @@ impl Builder<'_> {
                     ops,
                     last,
                     exit: Exit::End,
+                    ..
                 } = &blocks[to as usize]
                 && ops.is_empty()
                 && self.program.ops[*last].guard.is_none()

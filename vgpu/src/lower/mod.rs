@@ -20,6 +20,7 @@ mod operands;
 mod scope;
 mod source;
 mod special;
+mod uniform;
 mod warp;
 
 use std::collections::HashMap;
@@ -47,6 +48,7 @@ pub fn lower(
     }
     let mut program = builder.program;
     liveness::apply(&mut program);
+    uniform::apply(&mut program);
     Ok(program)
 }
 

@@ -5,6 +5,7 @@ use super::instruction::{Inst, Lowered, pair};
 use crate::exec::context::{Context, Step};
 use crate::exec::handler::{FastPath, Handler};
 use crate::exec::program::{Exit, Op, Reg, ZERO};
+use crate::exec::simd::Simd;
 use crate::exec::undefined::Undefined;
 use crate::exec::warp::Warp;
 use crate::lanes::{self, WARP};
@@ -87,7 +88,14 @@ struct Shuffle<const MODE: u8>;
 
 impl<const MODE: u8> FastPath for Shuffle<MODE> {
     #[inline(always)]
-    fn run(warp: &mut Warp, _: &mut Context, op: &Op, lanes: u32) -> Step {
+    fn run(_: Simd, warp: &mut Warp, context: &mut Context, op: &Op, lanes: u32) -> Step {
+        Self::exchange(warp, context, op, lanes)
+    }
+}
+
+impl<const MODE: u8> Shuffle<MODE> {
+    #[inline(always)]
+    fn exchange(warp: &mut Warp, _: &mut Context, op: &Op, lanes: u32) -> Step {
         let ((met, offers), keep) = (warp.meeting, warp.keep(op, lanes));
         let registers = &mut warp.registers;
         let [members, _, distance, clamp, ..] = op.inputs;
@@ -158,7 +166,8 @@ impl<const MODE: u8> FastPath for Shuffle<MODE> {
 
 pub fn shuffle(b: &mut Builder, inst: &mut Inst) -> Lowered {
     fn emit<const MODE: u8>(b: &mut Builder, outputs: &[Reg], inputs: &[Reg], tag: &'static str) {
-        b.emit(outputs, inputs, Shuffle::<MODE>::run).handler = Handler::fast::<Shuffle<MODE>>();
+        b.emit(outputs, inputs, Shuffle::<MODE>::exchange).handler =
+            Handler::fast::<Shuffle<MODE>>();
         b.close_block(Exit::Meet(tag));
     }
     let (true, true, Some(mode)) = (

@@ -102,6 +102,15 @@ impl Allocation {
             .get_or_insert_with(|| new_page(index, len, background, pool))
     }
 
+    /// Whether the running launch may have changed the page that holds `address`.
+    #[inline]
+    pub fn is_stored_to(&self, address: u64, order: &crate::race::Order) -> bool {
+        let page = self
+            .pages
+            .get(address.wrapping_sub(self.base) / PAGE as u64);
+        page.is_none_or(|page| page.history.has_store(order))
+    }
+
     pub fn write(&mut self, offset: u64, data: &[u8], pool: &mut Pool) {
         for (index, inside, whole) in pieces(offset, data.len()) {
             let page = self.page(index, pool);

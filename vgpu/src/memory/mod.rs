@@ -12,7 +12,7 @@ use address::Window;
 pub use allocation::{Allocation, Background};
 pub use describe::{amount, describe, stray};
 pub use lazy::{Content, merge};
-pub use page::{PAGE, Page, Pool, State};
+pub use page::{PAGE, Page, PageBytes, Pool, State};
 
 use crate::report::{Fault, FaultKind};
 

@@ -4,6 +4,9 @@ use std::collections::HashMap;
 
 pub const PAGE: usize = 4096;
 
+/// The spare bytes let a warp's access be masked into range instead of checked lane by lane.
+pub type PageBytes = [u8; PAGE + 64];
+
 /// What is known of a byte.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(u8)]
@@ -22,8 +25,7 @@ pub enum State {
 
 #[repr(C, align(64))]
 pub struct Page {
-    /// The spare bytes let a warp's access be masked into range instead of checked lane by lane.
-    pub data: [u8; PAGE + 64],
+    pub data: PageBytes,
     pub states: [State; PAGE + 64],
     /// How many of the bytes in use are not defined.
     pub undefined: usize,
@@ -33,7 +35,7 @@ pub struct Page {
 impl Page {
     /// The states as numbers, so that several can be tested at once.
     #[inline(always)]
-    pub fn state_bytes(&self) -> &[u8; PAGE + 64] {
+    pub fn state_bytes(&self) -> &PageBytes {
         // SAFETY: `State` is `repr(u8)`, and the borrow is shared.
         unsafe { &*std::ptr::from_ref(&self.states).cast() }
     }

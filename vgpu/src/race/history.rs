@@ -17,7 +17,9 @@ pub struct Visit {
     /// Lane 0's record.
     pub record: Record,
     pub lanes: u32,
-    pub size: u32,
+    pub size: u8,
+    /// Whether the lanes are adjacent, and read one place after another.
+    pub is_run: bool,
     pub offsets: [u16; WARP],
 }
 
@@ -32,13 +34,17 @@ pub struct History {
     log: Vec<Visit>,
     stores: Vec<Record>,
     /// Empty until a read is recorded.
-    reads: Vec<[Record; 2]>,
+    reads: [Vec<Record>; 2],
 }
 
 impl History {
     pub fn reset(&mut self, len: usize) {
         self.len = len;
         self.launch = 0;
+    }
+
+    pub fn has_store(&self, order: &Order) -> bool {
+        self.launch == order.launch && self.last_store != 0
     }
 
     /// Drops what is from another launch, or logged before the clock `horizon`.
@@ -49,7 +55,7 @@ impl History {
             self.last_store = 0;
             self.log.clear();
             self.stores.clear();
-            self.reads.clear();
+            self.reads.iter_mut().for_each(Vec::clear);
         } else if self
             .log
             .last()
@@ -85,7 +91,9 @@ impl History {
                 .for_each(|at| cells[at] = cells[at >> by]);
         }
         repeat_each(&mut self.stores, self.shift - shift);
-        repeat_each(&mut self.reads, self.shift - shift);
+        self.reads
+            .iter_mut()
+            .for_each(|reads| repeat_each(reads, self.shift - shift));
         self.shift = shift;
     }
 
@@ -112,9 +120,14 @@ impl History {
         Ok(())
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn check_read(&mut self, order: &Order, visit: &Visit) -> Result<(), (usize, Conflict)> {
         self.record_read(order, visit, true);
+        if let Some((record, cells)) = self.run(visit)
+            && all_precede(order, record, 0, &self.stores[cells])
+        {
+            return Ok(());
+        }
         for lane in lanes::each(visit.lanes) {
             let read = visit.record.plus(lane);
             for &earlier in
@@ -141,22 +154,57 @@ impl History {
         offset >> self.shift..(offset + size) >> self.shift
     }
 
+    /// The first thread's record and the cells of a read that has one cell after another.
+    #[inline(always)]
+    fn run(&self, visit: &Visit) -> Option<(Record, std::ops::Range<usize>)> {
+        let first = lanes::first(visit.lanes);
+        let start = usize::from(visit.offsets[first]) >> self.shift;
+        (visit.is_run && visit.size == 1 << self.shift).then(|| {
+            (
+                visit.record.plus(first),
+                start..start + visit.lanes.count_ones() as usize,
+            )
+        })
+    }
+
     /// `present` says that the read is by the block that is running.
+    #[inline(always)]
     fn record_read(&mut self, order: &Order, visit: &Visit, present: bool) {
         self.divide(visit.size as usize);
-        self.reads.resize(self.stores.len(), Default::default());
+        if self.reads[0].is_empty() {
+            self.reads
+                .iter_mut()
+                .for_each(|reads| reads.resize(self.stores.len(), Record::default()));
+        }
+        let keep = |read: Record, older: &mut Record, newer: &mut Record| {
+            let superseded =
+                (older.clock() == 0) | present & order.plainly_precedes(*older, read.thread());
+            (*older, *newer) = if superseded {
+                (read, *newer)
+            } else {
+                (*older, read)
+            };
+        };
+        if let Some((record, cells)) = self.run(visit) {
+            let [older, newer] = &mut self.reads;
+            for (lane, (older, newer)) in older[cells.clone()]
+                .iter_mut()
+                .zip(&mut newer[cells])
+                .enumerate()
+            {
+                keep(record.plus(lane), older, newer);
+            }
+            return;
+        }
         for lane in lanes::each(visit.lanes) {
-            let read = visit.record.plus(lane);
-            let cells = self.cells(visit.offsets[lane].into(), visit.size as usize);
-            for cell in &mut self.reads[cells] {
-                let superseded = cell[0].clock() == 0
-                    || present && order.plainly_precedes(cell[0], read.thread());
-                cell[usize::from(!superseded)] = read;
+            for cell in self.cells(visit.offsets[lane].into(), visit.size.into()) {
+                let [older, newer] = &mut self.reads;
+                keep(visit.record.plus(lane), &mut older[cell], &mut newer[cell]);
             }
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn replay(&mut self, order: &Order) {
         let mut log = std::mem::take(&mut self.log);
         for visit in log.drain(..) {
@@ -189,20 +237,14 @@ impl History {
     ) -> bool {
         let cells = self.cells(offset, size * count);
         let per_thread = size.trailing_zeros() - self.shift;
-        let thread = |cell: usize| record.thread() + (cell >> per_thread);
-        let mut clear = true;
-        for (cell, &store) in self.stores[cells.clone()].iter().enumerate() {
-            clear &= order.plainly_precedes(store, thread(cell));
-        }
-        for (cell, reads) in self
-            .reads
-            .get(cells.clone())
-            .unwrap_or_default()
-            .iter()
-            .enumerate()
-        {
-            clear &= order.plainly_precedes(reads[0], thread(cell))
-                & order.plainly_precedes(reads[1], thread(cell));
+        let mut clear = all_precede(order, record, per_thread, &self.stores[cells.clone()]);
+        for reads in &self.reads {
+            clear &= all_precede(
+                order,
+                record,
+                per_thread,
+                reads.get(cells.clone()).unwrap_or_default(),
+            );
         }
         if clear {
             for (cell, store) in self.stores[cells].iter_mut().enumerate() {
@@ -232,7 +274,7 @@ impl History {
                     wrote: true,
                 })
             } else {
-                let mut reads = self.reads.get(cell).into_iter().flatten();
+                let mut reads = self.reads.iter().filter_map(|reads| reads.get(cell));
                 let read = reads.find(|&&read| {
                     unordered(read) && !record.strength().tolerates_read(read.strength())
                 });
@@ -257,4 +299,15 @@ impl History {
 #[inline(always)]
 fn horizon(order: &Order, shared: bool) -> u32 {
     if shared { order.block.epoch } else { 1 }
+}
+
+/// Whether each of `cells` plainly precedes its thread. The threads count up from that of
+/// `first`, with `2^per_thread` cells each.
+#[inline(always)]
+fn all_precede(order: &Order, first: Record, per_thread: u32, cells: &[Record]) -> bool {
+    let mut all = true;
+    for (cell, &earlier) in cells.iter().enumerate() {
+        all &= order.plainly_precedes(earlier, first.thread() + (cell >> per_thread));
+    }
+    all
 }

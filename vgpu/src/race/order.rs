@@ -192,9 +192,13 @@ impl Order {
     /// A quick test, without branches, that passes most of what [`Self::precedes`] does.
     #[inline(always)]
     pub fn plainly_precedes(&self, earlier: Record, thread: usize) -> bool {
-        let clock = earlier.clock();
-        (clock == 0)
-            | (clock >= self.turn) & ((clock < self.block.epoch) | (earlier.thread() == thread))
+        // Signed and wide, which is what vector comparisons are.
+        let [clock, turn, epoch] = [
+            i64::from(earlier.clock()),
+            self.turn.into(),
+            self.block.epoch.into(),
+        ];
+        (clock == 0) | (clock >= turn) & ((clock < epoch) | (earlier.thread() == thread))
     }
 
     /// Whether `earlier` happens before what `thread` of the present block does now.

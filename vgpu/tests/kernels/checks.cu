@@ -114,6 +114,12 @@ KERNEL(overwritten_while_read) {
     x[TID + 1] = seen;
 }
 
+KERNEL(overwritten_before_a_later_block) {
+    if (x[0] == n) return;
+    __syncthreads();
+    if (TID + blockIdx.x == 0) x[0] = n;
+}
+
 KERNEL(different_values) { x[0] = blockIdx.x; }
 KERNEL(same_value) { x[0] = n; }
 KERNEL(adjacent_bytes) { reinterpret_cast<char*>(x)[blockIdx.x * blockDim.x + TID] = TID; }

@@ -30,6 +30,7 @@ const FAILING: &[Case] = &[
     ("exchange_past_the_warp", 1, 64),
     ("exchange_past_the_mask", 1, 32),
     ("overwritten_while_read", 1, 32),
+    ("overwritten_before_a_later_block", 2, 64),
     ("different_values", 2, 1),
     ("lost_update", 2, 32),
     ("read_among_atomics", 1, 32),
