@@ -54,7 +54,8 @@ impl Harness {
 
     /// Adds an array engine.
     pub fn array(&mut self, subject: impl array::Subject + 'static) {
-        self.add(array::ArrayChecker::new(subject));
+        let checker = array::ArrayChecker::new(subject, &mut self.monitor);
+        self.add(checker);
     }
 
     /// Adds the ways in which a subject evaluates access chains. Each case is made for one of them.

@@ -13,6 +13,7 @@ mod campaign;
 #[cfg(feature = "cli")]
 pub mod cli;
 pub mod collective;
+pub mod device_memory;
 pub mod encoding;
 pub mod entropy;
 pub mod family;

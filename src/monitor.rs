@@ -35,6 +35,7 @@ pub struct Monitor {
     gpu: Option<&'static VirtualGpu>,
     launches: u64,
     downloaded_undefined: bool,
+    downloaded_unknown: bool,
 }
 
 /// What undefined bytes read as on the host. The two differ in every bit.
@@ -54,6 +55,7 @@ impl Monitor {
             gpu,
             launches: 0,
             downloaded_undefined: false,
+            downloaded_unknown: false,
         })
     }
 
@@ -94,6 +96,7 @@ impl Monitor {
         };
         self.launches = report.launches;
         self.downloaded_undefined = report.downloaded_undefined;
+        self.downloaded_unknown = report.downloaded_unknown;
         // A subject may try a launch, see it refused, and do the work another way.
         let mut faults = report.faults.into_iter();
         let (limit, other): (Vec<_>, Vec<_>) = faults
@@ -126,6 +129,20 @@ impl Monitor {
         let second = self.call(op, call);
         gpu.set_poison(POISON[0]);
         Ok((first, Some(second?)))
+    }
+
+    /// Runs `calls`. With a seed, their huge launches run only some blocks and loop iterations.
+    pub fn sampling<T>(&mut self, seed: Option<u64>, calls: impl FnOnce(&mut Self) -> T) -> T {
+        let gpu = self.gpu.filter(|_| seed.is_some());
+        gpu.inspect(|gpu| gpu.set_sampling(seed));
+        let result = calls(self);
+        gpu.inspect(|gpu| gpu.set_sampling(None));
+        result
+    }
+
+    /// Whether the last call copied bytes to the host that a skipped block might have changed.
+    pub fn downloaded_unknown(&self) -> bool {
+        self.downloaded_unknown
     }
 
     /// The last kernel that the last call launched.

@@ -43,8 +43,8 @@ impl Device {
         })
     }
 
-    /// A row-major array for a kernel to fill.
-    pub(crate) fn unfilled(&self, dtype: DType, shape: &[usize]) -> Result<Array> {
+    /// A row-major array for a kernel to fill. Until then its elements are unspecified.
+    pub fn unfilled(&self, dtype: DType, shape: &[usize]) -> Result<Array> {
         let layout = Layout::dense(shape)?;
         let storage = Arc::new(Buffer::unfilled(self, byte_count(&layout, dtype)?)?);
         Ok(Array {

@@ -47,6 +47,17 @@ pub fn compare_values(
     expected: &Expected,
     got: &[u64],
 ) -> Result<(), Box<Finding>> {
+    compare_values_at(what, layout, expected, got, |i| i)
+}
+
+/// The same for some of a result's elements, whose row-major positions `position` gives.
+pub fn compare_values_at(
+    what: &str,
+    layout: &Layout,
+    expected: &Expected,
+    got: &[u64],
+    position: impl Fn(usize) -> usize,
+) -> Result<(), Box<Finding>> {
     let dtype = layout.dtype;
     let wrong = expected.mismatches(dtype, got);
     let Some(&first) = wrong.first() else {
@@ -60,12 +71,24 @@ pub fn compare_values(
         }
         _ => "compared exactly".into(),
     };
-    let (right, index) = (dtype.spell(answer.nominal(dtype)), layout.index_of(first));
+    let (right, index) = (
+        dtype.spell(answer.nominal(dtype)),
+        layout.index_of(position(first)),
+    );
     let title = format!(
         "{what} gives {} at {index:?}, not {right}",
         dtype.spell(got[first])
     );
-    let detail = format!("{} of {} elements differ; {rule}", wrong.len(), got.len());
+    let sampled = if got.len() < layout.len() {
+        " sampled"
+    } else {
+        ""
+    };
+    let detail = format!(
+        "{} of {}{sampled} elements differ; {rule}",
+        wrong.len(),
+        got.len()
+    );
     Err(Finding::new(Kind::WrongValue, title).detail(detail).into())
 }
 

@@ -3,13 +3,13 @@
 mod check;
 mod compare;
 mod generate;
-mod guard;
+
 mod profile;
 mod shrink;
 mod subject;
 
-pub use compare::{compare_values, describe_undefined};
-pub use generate::{AnyProgram, Target, generate};
+pub use compare::{compare_values, compare_values_at, describe_undefined};
+pub use generate::{Abilities, AnyProgram, Target, generate};
 pub(crate) use profile::profile;
 pub(crate) use shrink::simpler;
 pub use stridefuzz_oracles::array::*;
@@ -22,8 +22,8 @@ use crate::{Checker, Monitor, Verdict};
 
 pub(crate) struct ArrayChecker<S> {
     subject: S,
-    /// The dtypes that the subject can hold.
-    dtypes: Vec<DType>,
+
+    abilities: Abilities,
 }
 
 fn one_element(dtype: DType) -> Op {
@@ -36,13 +36,32 @@ fn one_element(dtype: DType) -> Op {
 }
 
 impl<S: Subject> ArrayChecker<S> {
-    pub fn new(subject: S) -> Self {
-        let dtypes = DType::ALL
+    pub fn new(mut subject: S, monitor: &mut Monitor) -> Self {
+        let dtypes: Vec<_> = DType::ALL
             .iter()
             .copied()
             .filter(|&dtype| subject.supports(&one_element(dtype), &[]))
             .collect();
-        Self { subject, dtypes }
+        let shows_its_buffers = |&dtype: &DType| {
+            monitor
+                .call("input", || {
+                    let tensor = subject.allocate(dtype, &[1])?;
+                    Ok(subject.address(&tensor).is_some() && subject.placement(&tensor).is_some())
+                })
+                .unwrap_or(false)
+        };
+        // On a card a huge case runs whole, and takes seconds.
+        let huge_one_in = dtypes
+            .first()
+            .is_some_and(shows_its_buffers)
+            .then_some(if monitor.gpu().is_some() { 20 } else { 5000 });
+        Self {
+            subject,
+            abilities: Abilities {
+                dtypes,
+                huge_one_in,
+            },
+        }
     }
 }
 
@@ -64,7 +83,7 @@ impl<S: Subject> Checker for ArrayChecker<S> {
 
     fn generate(&self, target: &str, entropy: &mut Entropy<'_>) -> Option<Case> {
         let supports = |op: &Op, operands: &[&Layout]| self.subject.supports(op, operands);
-        generate(target.parse().ok()?, &self.dtypes, &supports, entropy).map(Case::Array)
+        generate(target.parse().ok()?, &self.abilities, &supports, entropy).map(Case::Array)
     }
 
     fn check(&mut self, case: &Case, monitor: &mut Monitor) -> Option<Verdict> {
@@ -75,7 +94,7 @@ impl<S: Subject> Checker for ArrayChecker<S> {
     }
 
     fn still_works(&mut self, monitor: &mut Monitor) -> bool {
-        self.dtypes.first().is_none_or(|&dtype| {
+        self.abilities.dtypes.first().is_none_or(|&dtype| {
             let program = Program {
                 steps: vec![Step {
                     op: one_element(dtype),

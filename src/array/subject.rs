@@ -4,12 +4,12 @@ use bytemuck::Pod;
 use stridefuzz_oracles::DType;
 use stridefuzz_oracles::array::{Array, Conventions, Layout, Op};
 
-use crate::SubjectError;
+use crate::{SubjectError, Unsupported};
 
 /// An array engine under test.
 ///
 /// To refuse a request, return an error or panic. To decline one that `supports` could not
-/// foresee, return [`Unsupported`](crate::Unsupported).
+/// foresee, return [`Unsupported`].
 pub trait Subject {
     type Tensor;
 
@@ -29,6 +29,17 @@ pub trait Subject {
     /// Where a tensor's elements lie, if the engine shows it. Views are then judged on their
     /// strides too, and reshapes that depend on strides can be asked for.
     fn placement(&self, _tensor: &Self::Tensor) -> Option<Placement> {
+        None
+    }
+
+    /// Makes a row-major tensor on the device, in an allocation of its own, without filling it. With
+    /// `address` and `placement`, this brings cases past 2^31. Say [`Unsupported`] if there is no room.
+    fn allocate(&mut self, _dtype: DType, _shape: &[usize]) -> Result<Self::Tensor, SubjectError> {
+        Err(Unsupported("huge arrays".into()).into())
+    }
+
+    /// The device address of the start of a tensor's buffer.
+    fn address(&self, _tensor: &Self::Tensor) -> Option<u64> {
         None
     }
 

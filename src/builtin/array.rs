@@ -63,7 +63,8 @@ impl Subject for Arrays {
             Op::Lanewise(_) | Op::Matmul(_) | Op::Arange(_) => {
                 return Err(Unsupported(op.name().into()).into());
             }
-        }?)
+        }
+        .map_err(lacking_room)?)
     }
 
     fn download(&mut self, array: &engine::Array) -> Result<Host, SubjectError> {
@@ -91,11 +92,29 @@ impl Subject for Arrays {
         })
     }
 
+    fn allocate(&mut self, of: DType, shape: &[usize]) -> Result<engine::Array, SubjectError> {
+        self.device.unfilled(dtype(of), shape).map_err(lacking_room)
+    }
+
+    fn address(&self, array: &engine::Array) -> Option<u64> {
+        Some(array.address() - (array.offset() * array.dtype().size()) as u64)
+    }
+
     fn conventions(&self) -> Conventions {
         Conventions {
             float_to_int: FloatToInt::Saturate,
             ..Conventions::default()
         }
+    }
+}
+
+/// A request is not wrong for being larger than the card.
+fn lacking_room(error: engine::Error) -> SubjectError {
+    match error {
+        engine::Error::OutOfMemory { .. } => {
+            Unsupported("a case larger than the device's free memory".into()).into()
+        }
+        error => error.into(),
     }
 }
 

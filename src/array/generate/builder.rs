@@ -5,6 +5,16 @@ use stridefuzz_oracles::array::{Data, Fill, Layout, NoResult, Op, Program, Step}
 
 use super::shapes::{self, MAX_ELEMENTS, MAX_RANK};
 use crate::entropy::Entropy;
+use crate::sizes::{MAX_CASE_BYTES, huge_shape, huge_size};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scale {
+    Small,
+    /// Few elements, with a huge stride or offset.
+    FarApart,
+    /// About 2^31 or 2^32 elements.
+    Dense,
+}
 
 pub struct Builder<'a, 'bytes> {
     pub entropy: &'a mut Entropy<'bytes>,
@@ -13,6 +23,7 @@ pub struct Builder<'a, 'bytes> {
     program: Program,
     layouts: Vec<Layout>,
     data: Data,
+    pub scale: Scale,
 }
 
 /// How often each kind of data is drawn.
@@ -23,6 +34,7 @@ impl<'a, 'bytes> Builder<'a, 'bytes> {
         entropy: &'a mut Entropy<'bytes>,
         dtypes: &'a [DType],
         supports: &'a dyn Fn(&Op, &[&Layout]) -> bool,
+        scale: Scale,
     ) -> Self {
         Self {
             entropy,
@@ -31,6 +43,7 @@ impl<'a, 'bytes> Builder<'a, 'bytes> {
             program: Program::default(),
             layouts: Vec::new(),
             data: Data::Exact,
+            scale,
         }
     }
 
@@ -75,10 +88,50 @@ impl<'a, 'bytes> Builder<'a, 'bytes> {
         let operands = step.pick(&self.layouts);
         let layout = step.op.layout(&operands);
         // A view's buffer is several times the size of the view.
-        let too_large = layout
-            .as_ref()
-            .is_ok_and(|layout| layout.rank() > MAX_RANK || layout.len() > 2 * MAX_ELEMENTS);
+        let too_large = layout.as_ref().is_ok_and(|layout| {
+            layout.rank() > MAX_RANK
+                || match self.scale {
+                    Scale::Small => layout.len() > 2 * MAX_ELEMENTS,
+                    _ => self.bytes_with(step, layout) > MAX_CASE_BYTES.into(),
+                }
+        });
         (!too_large && (self.supports)(&step.op, &operands)).then_some(layout)
+    }
+
+    /// What the case's buffers would take with one more step, or that step's result alone if it were
+    /// copied.
+    fn bytes_with(&self, step: &Step, layout: &Layout) -> u128 {
+        let bytes = |layout: &Layout| layout.len() as u128 * layout.dtype.size() as u128;
+        let steps = self
+            .program
+            .steps
+            .iter()
+            .zip(&self.layouts)
+            .chain([(step, layout)]);
+        let buffers = steps.filter(|(step, _)| !step.op.is_view(&step.pick(&self.layouts)));
+        buffers
+            .map(|(_, layout)| bytes(layout))
+            .sum::<u128>()
+            .max(bytes(layout))
+    }
+
+    /// Whether the last step computes from or into a huge array. Only part of its result is then known,
+    /// which is too little for another step.
+    pub fn ends_in_huge_result(&self) -> bool {
+        let Some((step, result)) = self
+            .program
+            .steps
+            .get(self.layouts.len().wrapping_sub(1))
+            .zip(self.layouts.last())
+        else {
+            return false;
+        };
+        let operands = step.pick(&self.layouts);
+        !step.op.is_view(&operands)
+            && operands
+                .into_iter()
+                .chain([result])
+                .any(|x| x.len() > 2 * MAX_ELEMENTS)
     }
 
     /// One of the subject's dtypes that is `wanted`.
@@ -104,7 +157,16 @@ impl<'a, 'bytes> Builder<'a, 'bytes> {
         match self.layouts.len() {
             0 => {
                 let (dtype, fill) = (self.dtype(|_| true)?, self.fill());
-                let shape = shapes::shape(self.entropy);
+                let shape = match self.scale {
+                    Scale::Dense => {
+                        let (count, rank) = (
+                            huge_size(self.entropy, dtype.size()),
+                            self.entropy.weighted(&[(3, 1), (5, 2), (2, 3), (1, 4)]),
+                        );
+                        huge_shape(self.entropy, count, rank)
+                    }
+                    _ => shapes::shape(self.entropy),
+                };
                 self.operand(dtype, shape, &fill)
             }
             steps if self.entropy.one_in(8) => Some(self.entropy.below(steps)),

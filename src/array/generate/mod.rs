@@ -11,7 +11,7 @@ use stridefuzz_oracles::DType;
 use stridefuzz_oracles::array::{Layout, Op, Program};
 use strum::{Display, EnumString, VariantArray};
 
-use self::builder::Builder;
+use self::builder::{Builder, Scale};
 use self::table::TABLE;
 use crate::entropy::{Entropy, stretch};
 
@@ -28,21 +28,29 @@ pub enum Target {
     Program,
 }
 
-/// A program of any target, for a subject that has every operation.
+/// A small program of any target, for a subject that has every operation.
 #[derive(Clone, Debug)]
 pub struct AnyProgram(pub Program);
+
+/// What a subject can hold.
+#[derive(Clone, Debug)]
+pub struct Abilities {
+    pub dtypes: Vec<DType>,
+    /// How rare cases past 2^31 are, if there are to be any.
+    pub huge_one_in: Option<usize>,
+}
 
 /// Tries at one operation before giving up. A subject that has few operations needs several.
 const TRIES: usize = 12;
 
-/// A program for `target` that uses only `dtypes` and what the subject `supports`.
+/// A program for `target` that stays within the subject's `abilities` and what it `supports`.
 pub fn generate(
     target: Target,
-    dtypes: &[DType],
+    abilities: &Abilities,
     supports: &dyn Fn(&Op, &[&Layout]) -> bool,
     entropy: &mut Entropy<'_>,
 ) -> Option<Program> {
-    if dtypes.is_empty() {
+    if abilities.dtypes.is_empty() {
         return None;
     }
     let operations = match target {
@@ -65,7 +73,15 @@ pub fn generate(
         .filter(|(_, row)| target == Target::Program || row.target == target)
         .map(|(_, row)| (row.weight, row));
 
-    let mut builder = Builder::new(entropy, dtypes, supports);
+    let is_huge = abilities
+        .huge_one_in
+        .is_some_and(|count| entropy.one_in(count));
+    let scale = if is_huge {
+        entropy.pick(&[Scale::FarApart, Scale::Dense])
+    } else {
+        Scale::Small
+    };
+    let mut builder = Builder::new(entropy, &abilities.dtypes, supports, scale);
     for left in (0..operations).rev() {
         let spoil = ends_in_near_miss && left == 0;
         let added = (0..TRIES).any(|_| {
@@ -82,7 +98,7 @@ pub fn generate(
                 })
                 .is_some()
         });
-        if !added {
+        if !added || builder.ends_in_huge_result() {
             break;
         }
     }
@@ -94,7 +110,11 @@ impl<'a> Arbitrary<'a> for AnyProgram {
         let bytes = stretch(input.bytes(input.len().min(crate::entropy::MAX_INPUT))?);
         let mut entropy = Entropy::new(&bytes);
         let target = entropy.pick(Target::VARIANTS);
-        generate(target, DType::ALL, &|_, _| true, &mut entropy)
+        let abilities = Abilities {
+            dtypes: DType::ALL.to_vec(),
+            huge_one_in: None,
+        };
+        generate(target, &abilities, &|_, _| true, &mut entropy)
             .map(Self)
             .ok_or(arbitrary::Error::IncorrectFormat)
     }

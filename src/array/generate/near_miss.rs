@@ -6,7 +6,7 @@ use stridefuzz_oracles::array::ops::{
 };
 use stridefuzz_oracles::array::{Fill, Op, Step, axis_index};
 
-use super::builder::Builder;
+use super::builder::{Builder, Scale};
 use crate::entropy::Entropy;
 
 /// Spoils a valid step, and adds it as the program's last.
@@ -38,6 +38,7 @@ pub fn push(b: &mut Builder<'_, '_>, mut step: Step) -> Option<usize> {
         }
         Op::Broadcast(Broadcast { shape }) => nudge(b.entropy, shape)?,
         Op::Expand(Expand { axis }) => *axis = outside(b.entropy, rank + 1),
+        Op::Lanewise(op) => op.axis = outside(b.entropy, rank),
         Op::Squeeze(Squeeze { axis }) if !in_the_arguments => *axis = b.entropy.below(rank) as i64,
         Op::Squeeze(Squeeze { axis }) | Op::Take(Take { axis }) | Op::Gather(Gather { axis })
             if in_the_arguments =>
@@ -112,7 +113,7 @@ fn ids_past(b: &mut Builder<'_, '_>, ids: usize, length: usize) -> Option<usize>
         (length, length + 1),
         (1 << 32, (1 << 32) + 1),
     ]);
-    if layout.is_empty() || high > *layout.dtype.int_range().end() {
+    if b.scale == Scale::Dense || layout.is_empty() || high > *layout.dtype.int_range().end() {
         return None;
     }
     b.operand(

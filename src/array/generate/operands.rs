@@ -7,9 +7,10 @@ use stridefuzz_oracles::array::ops::{
 };
 use stridefuzz_oracles::array::{Fill, Input, Op, Order, Step};
 
-use super::builder::Builder;
+use super::builder::{Builder, Scale};
 use super::shapes;
 use crate::entropy::Entropy;
+use crate::sizes::huge_size;
 
 /// Given the shape wanted: a base's shape, and the operations that lead from it to the wanted one.
 type Recipe = fn(&mut Entropy<'_>, &[usize]) -> Option<(Vec<usize>, Vec<Op>)>;
@@ -30,7 +31,8 @@ impl Builder<'_, '_> {
     /// An array of this shape: new, or a chain of views.
     pub fn operand(&mut self, dtype: DType, shape: Vec<usize>, fill: &Fill) -> Option<usize> {
         let views = self.entropy.weighted(&[(6, 0), (8, 1), (4, 2), (2, 3)]);
-        self.viewed(dtype, shape, fill, views)
+        let is_far = self.scale == Scale::FarApart && !self.entropy.one_in(3);
+        self.viewed(dtype, shape, fill, views, is_far)
     }
 
     fn viewed(
@@ -39,23 +41,31 @@ impl Builder<'_, '_> {
         shape: Vec<usize>,
         fill: &Fill,
         views: usize,
+        is_far: bool,
     ) -> Option<usize> {
         // A second try, for when the shape or the subject has no use for the first recipe.
         for _ in 0..if views > 0 { 2 } else { 0 } {
             let view = self.attempt(|builder| {
                 let (base, ops) = builder.entropy.weighted(&RECIPES)(builder.entropy, &shape)?;
-                let base = builder.viewed(dtype, base, fill, views - 1)?;
-                ops.into_iter().try_fold(base, |x, op| {
-                    builder.push(Step {
-                        op,
-                        operands: vec![x],
-                    })
-                })
+                let base = builder.viewed(dtype, base, fill, views - 1, is_far)?;
+                builder.chain(base, ops)
             });
             if view.is_some() {
                 return view;
             }
         }
+        let far = is_far.then(|| {
+            self.attempt(|builder| {
+                let reach = huge_size(builder.entropy, dtype.size());
+                let (base, ops) = far_apart(builder.entropy, &shape, reach)?;
+                let base = builder.input(dtype, base, fill)?;
+                builder.chain(base, ops)
+            })
+        });
+        far.flatten().or_else(|| self.input(dtype, shape, fill))
+    }
+
+    fn input(&mut self, dtype: DType, shape: Vec<usize>, fill: &Fill) -> Option<usize> {
         self.push(Step {
             op: Input {
                 dtype,
@@ -66,6 +76,71 @@ impl Builder<'_, '_> {
             operands: Vec::new(),
         })
     }
+
+    fn chain(&mut self, base: usize, ops: Vec<Op>) -> Option<usize> {
+        ops.into_iter().try_fold(base, |x, op| {
+            self.push(Step {
+                op,
+                operands: vec![x],
+            })
+        })
+    }
+}
+
+/// A view whose last element lies about `reach` elements into its buffer, by its offset or by the
+/// stride of its first axis.
+fn far_apart(
+    entropy: &mut Entropy<'_>,
+    shape: &[usize],
+    reach: usize,
+) -> Option<(Vec<usize>, Vec<Op>)> {
+    let (&rows, rest) = shape.split_first().filter(|_| !shape.contains(&0))?;
+    let row: usize = rest.iter().product();
+    let mut base = shape.to_vec();
+    let whole = SliceAxis::WHOLE;
+    if rows == 1 || entropy.one_in(4) {
+        let first = reach.div_ceil(row) - entropy.below(rows).min(reach / row);
+        base[0] += first;
+        return Some((
+            base,
+            vec![
+                Slice {
+                    axes: vec![SliceAxis {
+                        start: Some(first as i64),
+                        ..whole
+                    }],
+                }
+                .into(),
+            ],
+        ));
+    }
+    let step = reach.div_ceil(row * (rows - 1));
+    if entropy.one_in(2) {
+        base[0] = (rows - 1) * step + 1;
+        let step = step as i64 * entropy.pick(&[1, 1, -1]);
+        return Some((
+            base,
+            vec![
+                Slice {
+                    axes: vec![SliceAxis { step, ..whole }],
+                }
+                .into(),
+            ],
+        ));
+    }
+    // The same stride for a subject whose slices have no step.
+    base.insert(1, step);
+    let axes = vec![
+        whole,
+        SliceAxis {
+            stop: Some(1),
+            ..whole
+        },
+    ];
+    Some((
+        base,
+        vec![Slice { axes }.into(), Squeeze { axis: 1 }.into()],
+    ))
 }
 
 fn permuted(entropy: &mut Entropy<'_>, shape: &[usize]) -> Option<(Vec<usize>, Vec<Op>)> {

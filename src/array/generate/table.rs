@@ -2,10 +2,10 @@
 
 use stridefuzz_oracles::DType;
 use stridefuzz_oracles::array::ops::{
-    Binary, Broadcast, Cast, Compare, Copy, CopyMode, Expand, Flip, Gather, Permute, Reduce,
-    Reduction, Reshape, Slice, SliceAxis, Squeeze, Take, Unary, Where,
+    Binary, Broadcast, Cast, Compare, Copy, CopyMode, Expand, Flip, Gather, LaneOp, Lanewise,
+    Permute, Reduce, Reduction, Reshape, Slice, SliceAxis, Squeeze, Take, Unary, Where,
 };
-use stridefuzz_oracles::array::{Data, Fill, Op, Order, Step, broadcast_shapes};
+use stridefuzz_oracles::array::{Data, Fill, Op, Order, Step, axis_index, broadcast_shapes};
 use strum::VariantArray;
 
 use super::builder::{Builder, DataMix};
@@ -36,7 +36,7 @@ const fn row(target: Target, weight: usize, data: DataMix, build: Build) -> Row 
     }
 }
 
-pub const TABLE: [Row; 17] = [
+pub const TABLE: [Row; 18] = [
     row(Target::Reshape, 6, MOSTLY_EXACT, reshape),
     row(Target::Strides, 3, MOSTLY_EXACT, copy),
     row(Target::Strides, 2, MOSTLY_EXACT, permute),
@@ -56,6 +56,7 @@ pub const TABLE: [Row; 17] = [
     row(Target::Reduce, 3, VARIED, |b, x| {
         reduce(b, x, &[Reduction::Min, Reduction::Max, Reduction::ArgMax])
     }),
+    row(Target::Reduce, 2, MOSTLY_EXACT, lanewise),
     row(Target::Index, 2, MOSTLY_EXACT, take),
     row(Target::Index, 2, MOSTLY_EXACT, gather),
 ];
@@ -254,15 +255,34 @@ fn cast(b: &mut Builder<'_, '_>, x: usize) -> Option<Step> {
 }
 
 fn reduce(b: &mut Builder<'_, '_>, x: usize, kinds: &[Reduction]) -> Option<Step> {
-    let (kind, rank) = (suited(b, x, kinds, Reduction::takes)?, b.layout(x).rank());
+    let (kind, shape) = (suited(b, x, kinds, Reduction::takes)?, shape_of(b, x));
+    let axes = shapes::some_axes(b.entropy, shape.len());
+    let lane = axes
+        .iter()
+        .flat_map(|&axis| axis_index(axis, shape.len()))
+        .map(|axis| shape[axis])
+        .product();
+    keep_lane(b, lane)?;
     request(
         Reduce {
             kind,
-            axes: shapes::some_axes(b.entropy, rank),
+            axes,
             keep_dims: b.entropy.one_in(2),
         },
         &[x],
     )
+}
+
+/// A huge lane is checked for faults but its value cannot be known, so few of them are kept.
+fn keep_lane(b: &mut Builder<'_, '_>, length: usize) -> Option<()> {
+    (length <= shapes::MAX_ELEMENTS || b.entropy.one_in(8)).then_some(())
+}
+
+fn lanewise(b: &mut Builder<'_, '_>, x: usize) -> Option<Step> {
+    let kind = suited(b, x, LaneOp::VARIANTS, LaneOp::takes)?;
+    let (position, axis) = axis(b, x, |_| true)?;
+    keep_lane(b, b.layout(x).shape[position])?;
+    request(Lanewise { kind, axis }, &[x])
 }
 
 /// Indices into an axis of the given length. An empty axis can only be indexed by no indices.
@@ -276,8 +296,14 @@ fn ids(b: &mut Builder<'_, '_>, mut shape: Vec<usize>, length: usize) -> Option<
     let dtype = b.dtype(DType::is_integer)?;
     // Some libraries give an index type's largest value a meaning of its own.
     let high = (length as i128).clamp(1, *dtype.int_range().end());
+    // Among billions, chance alone would never pick the last few.
+    let low = if length > shapes::MAX_ELEMENTS && b.entropy.one_in(2) {
+        high - 4
+    } else {
+        0
+    };
     let fill = Fill::Range {
-        low: 0,
+        low,
         high,
         seed: b.entropy.below(256) as u64,
     };

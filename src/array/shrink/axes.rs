@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
-use stridefuzz_oracles::array::ops::{Flip, Gather, Reduce, Run, SliceAxis, Squeeze, Take};
+use stridefuzz_oracles::array::ops::{
+    Flip, Gather, Lanewise, Reduce, Run, SliceAxis, Squeeze, Take,
+};
 use stridefuzz_oracles::array::{Fill, Input, Op, Program, axis_index};
 
 use super::links::{Class, class_of};
-use super::{Edit, Original};
+use super::{Edit, MAX_WHOLE, Original};
 
 pub(super) fn edits(original: &Original, edits: &mut Vec<Edit>) {
     let mut seen: Vec<Class> = Vec::new();
@@ -117,7 +119,26 @@ fn slice_edits(original: &Original, step: usize, axis: usize, edits: &mut Vec<Ed
             ..old
         },
     ];
-    for new in choices {
+    // A huge offset or step comes down by halves, quarters and so on, to the smallest that fails.
+    let less = |n: usize| {
+        (1..usize::BITS)
+            .map(move |shift| n >> shift)
+            .take_while(|&less| less > 0)
+            .filter(move |_| n > MAX_WHOLE)
+    };
+    let offsets = less(old.before).map(|less| Margins {
+        before: old.before - less,
+        ..old
+    });
+    let steps = less(old.step.unsigned_abs() as usize).map(|less| Margins {
+        step: old.step - less as i64 * old.step.signum(),
+        ..old
+    });
+    for new in choices
+        .into_iter()
+        .chain(offsets)
+        .chain(steps.filter(|_| old.len > 1))
+    {
         edits.push(Box::new(move |original, program| {
             let from = if new.before < old.before {
                 0
@@ -164,6 +185,9 @@ impl Cutter<'_> {
                 .copied()
                 .filter(|&source| class[source].is_none());
             match (&mut self.program.steps[step].op, source) {
+                (Op::Input(_), _) if self.keep_values && layouts[step].len() > MAX_WHOLE => {
+                    return None;
+                }
                 (Op::Input(input), _) if input.shape[axis] == length => {
                     crop(input, axis, &removed, self.keep_values)
                 }
@@ -175,10 +199,15 @@ impl Cutter<'_> {
                     }
                     if let Some(source) = source.filter(|&source| !layouts[source].is_empty()) {
                         let shape = &layouts[source].shape;
-                        let from = shape
-                            .iter()
-                            .position(|&other| (other * kept).is_multiple_of(length))?;
-                        self.cut(source, from, shape[from] * kept / length..shape[from])?;
+                        let from = shape.iter().position(|&other| {
+                            (other as u128 * kept as u128).is_multiple_of(length as u128)
+                        })?;
+                        self.cut(
+                            source,
+                            from,
+                            (shape[from] as u128 * kept as u128 / length as u128) as usize
+                                ..shape[from],
+                        )?;
                     }
                 }
                 (Op::Slice(_), Some(_)) => {
@@ -301,6 +330,7 @@ fn drop_axis(original: &Original, program: &mut Program, class: &Class) -> Optio
             }
             (
                 Op::Squeeze(Squeeze { axis })
+                | Op::Lanewise(Lanewise { axis, .. })
                 | Op::Take(Take { axis })
                 | Op::Gather(Gather { axis }),
                 Some(dropped),

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use stridefuzz_oracles::array::Array;
 use stridefuzz_oracles::array::{Conventions, Fill, Input, Layout, NoResult, Op, Program, Step};
 
-use super::check::MAX_ELEMENTS;
+use super::check::MAX_WHOLE;
 
 /// The program being shrunk, and what the oracle knows of it.
 struct Original {
@@ -18,6 +18,8 @@ struct Original {
     layouts: Vec<Layout>,
     /// The results of the steps that have one.
     results: Vec<Array>,
+    /// Whether an index is out of range, which edits must then leave so.
+    has_stray_ids: bool,
 }
 
 /// One change. It is made only when its turn comes, since most turns never do.
@@ -35,7 +37,7 @@ pub fn simpler(program: &Program) -> impl Iterator<Item = Program> + use<> {
         let mut program = original.program.clone();
         edit(&original, &mut program)?;
         drop_unused(&mut program);
-        if original.results.len() == original.program.steps.len() {
+        if !original.has_stray_ids {
             values::keep_ids_in_range(&mut program);
         }
         (can_be_written(&program) && cost(&program) < limit).then_some(program)
@@ -47,7 +49,7 @@ impl Original {
         let layouts = program.layouts();
         let mut results = Vec::new();
         for (step, layout) in program.steps.iter().zip(&layouts) {
-            let answer = (layout.len() <= MAX_ELEMENTS).then(|| {
+            let answer = (layout.len() <= MAX_WHOLE).then(|| {
                 step.op
                     .evaluate(&step.pick(&results), &Conventions::default())
             });
@@ -57,10 +59,14 @@ impl Original {
             let bits = expected.into_nominal(layout.dtype);
             results.push(Array::new(layout, bits));
         }
+        let has_stray_ids = layouts
+            .get(results.len())
+            .is_some_and(|next| next.len() <= MAX_WHOLE);
         Self {
             program: program.clone(),
             layouts,
             results,
+            has_stray_ids,
         }
     }
 }

@@ -4,7 +4,7 @@ use stridefuzz_oracles::Number;
 use stridefuzz_oracles::array::ops::{Gather, Take};
 use stridefuzz_oracles::array::{Conventions, Data, Fill, Input, Op, Program, Step, axis_index};
 
-use super::{Edit, MAX_ELEMENTS, Original};
+use super::{Edit, MAX_WHOLE, Original};
 
 /// Up to this many elements read better spelt out than as a formula.
 const SPELT_OUT: usize = 16;
@@ -77,9 +77,9 @@ pub(super) fn cost(input: &Input) -> u128 {
 pub(super) fn keep_ids_in_range(program: &mut Program) {
     let layouts = program.layouts();
     let indexes = |step: &Step| matches!(step.op, Op::Take(_) | Op::Gather(_));
+    let is_small = layouts.iter().all(|layout| layout.len() <= MAX_WHOLE);
     if !program.steps.iter().any(indexes)
-        || layouts.iter().any(|layout| layout.len() > MAX_ELEMENTS)
-        || program.evaluate(&Conventions::default()).is_ok()
+        || (is_small && program.evaluate(&Conventions::default()).is_ok())
     {
         return;
     }
@@ -100,7 +100,8 @@ pub(super) fn keep_ids_in_range(program: &mut Program) {
             match &mut input.fill {
                 Fill::Values(ids) => ids.iter_mut().for_each(|id| *id %= length as u64),
                 Fill::Range { low, high, .. } => {
-                    (*low, *high) = (0, (*high).clamp(1, length as i128))
+                    let excess = (*high - length as i128).max(0);
+                    (*low, *high) = ((*low - excess).max(0), (*high - excess).max(1));
                 }
                 Fill::Formula { .. } => {}
             }

@@ -1,5 +1,6 @@
 //! candle's CUDA backend, unmodified, as an array subject. Start it with `subjects/run`.
 
+mod buffer;
 mod ops;
 mod support;
 
@@ -47,6 +48,15 @@ fn to_candle(dtype: DType) -> Option<candle::DType> {
         .find_map(|&(ours, theirs)| (ours == stored).then_some(theirs))
 }
 
+/// A request is not wrong for being larger than the card. candle keeps only the error's text.
+fn lacking_room(error: SubjectError) -> SubjectError {
+    if error.to_string().contains("CUDA_ERROR_OUT_OF_MEMORY") {
+        Unsupported("a case larger than the device's free memory".into()).into()
+    } else {
+        error
+    }
+}
+
 impl Value {
     fn dtype(&self) -> DType {
         let pair = DTYPES.iter().find(|pair| pair.1 == self.tensor.dtype());
@@ -82,7 +92,7 @@ impl Subject for Candle {
         };
         let tensors: Vec<_> = operands.iter().map(|operand| &operand.tensor).collect();
         Ok(Value {
-            tensor: ops::apply(op, &tensors)?,
+            tensor: ops::apply(op, &tensors).map_err(lacking_room)?,
             is_bool,
         })
     }
@@ -117,6 +127,19 @@ impl Subject for Candle {
             buffer: std::ptr::from_ref(&*storage).addr(),
             layout,
         })
+    }
+
+    fn allocate(&mut self, dtype: DType, shape: &[usize]) -> Result<Value, SubjectError> {
+        let stored = to_candle(dtype).ok_or_else(|| Unsupported(dtype.to_string()))?;
+        Ok(Value {
+            tensor: Tensor::zeros(shape, stored, &self.0)
+                .map_err(|error| lacking_room(error.into()))?,
+            is_bool: dtype == DType::Bool,
+        })
+    }
+
+    fn address(&self, value: &Value) -> Option<u64> {
+        buffer::Buffer::of(&value.tensor).map(|buffer| buffer.address)
     }
 
     fn conventions(&self) -> Conventions {

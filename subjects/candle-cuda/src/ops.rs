@@ -6,12 +6,16 @@ use stridefuzz::array::Op;
 use stridefuzz::array::ops::{Binary, Compare, Reduce, Reduction, Slice, Unary};
 use stridefuzz::{SubjectError, Unsupported};
 
+use crate::buffer::Buffer;
 use crate::to_candle;
 
 pub fn apply(op: &Op, operands: &[&Tensor]) -> Result<Tensor, SubjectError> {
     let x = operands[0];
     Ok(match op {
-        Op::Input(_) => return Err(Unsupported("an input is uploaded".into()).into()),
+        Op::Input(_) | Op::Arange(_) | Op::Matmul(_) => {
+            return Err(Unsupported(op.name().into()).into());
+        }
+        Op::Lanewise(_) => candle_nn::ops::softmax_last_dim(x),
         Op::Reshape(op) if op.shape.contains(&-1) => x.reshape(op.resolve(x.elem_count())?),
         Op::Reshape(op) => x.reshape(op.shape.iter().map(|&n| n as usize).collect::<Vec<_>>()),
         Op::Copy(_) => x.force_contiguous(),
@@ -98,6 +102,10 @@ fn reduce(x: &Tensor, op: &Reduce) -> candle::Result<Tensor> {
 
 /// Declines ids that hold their type's maximum, which in candle asks for a zero.
 fn plain_ids(ids: &Tensor) -> Result<&Tensor, SubjectError> {
+    // Looking would copy the whole buffer to the host, and the generator never asks for that id.
+    if Buffer::of(ids).is_some_and(|buffer| buffer.elements > 1 << 20) {
+        return Ok(ids);
+    }
     let marker = match ids.dtype() {
         candle::DType::U8 => u8::MAX.into(),
         candle::DType::U32 => u32::MAX.into(),

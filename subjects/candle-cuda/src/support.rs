@@ -1,7 +1,7 @@
 //! Which requests candle's CUDA backend has a call for. What it merely gets wrong stays in.
 
 use stridefuzz::DType;
-use stridefuzz::array::ops::{CopyMode, Reduction};
+use stridefuzz::array::ops::{CopyMode, LaneOp, Reduction};
 use stridefuzz::array::{Layout, Op, Order, axis_index};
 
 use crate::to_candle;
@@ -38,7 +38,12 @@ pub fn supports(op: &Op, operands: &[&Layout]) -> bool {
         // Both refuse the other layouts by name.
         Op::Take(_) => is_contiguous(x) && operands[1].rank() == 1,
         Op::Gather(_) => is_contiguous(x) && is_contiguous(operands[1]),
-        Op::Input(_) => true,
+        Op::Lanewise(op) => {
+            op.kind == LaneOp::Softmax
+                && is_contiguous(x)
+                && axis_index(op.axis, x.rank()).is_ok_and(|axis| axis + 1 == x.rank())
+        }
+        Op::Input(_) | Op::Arange(_) | Op::Matmul(_) => false,
     }
 }
 

@@ -3,10 +3,10 @@
 
 use stridefuzz_oracles::DType;
 use stridefuzz_oracles::array::ops::{CopyMode, Reshape, Slice, SliceAxis};
-use stridefuzz_oracles::array::{Array, Layout, Op, Order};
+use stridefuzz_oracles::array::{Layout, Op, Order};
 
-use super::{Host, Subject};
 use crate::SubjectError;
+use crate::array::{Host, Subject};
 
 /// Enough to keep the alignment that a fresh allocation has.
 const GUARD_BYTES: usize = 256;
@@ -22,15 +22,15 @@ impl<T> Guarded<T> {
     /// subject has no such views.
     pub fn upload<S: Subject<Tensor = T>>(
         subject: &mut S,
-        input: &Array,
+        input: &Host,
     ) -> Result<Option<(T, Self)>, SubjectError> {
-        let Layout {
+        let Host {
             dtype, ref shape, ..
-        } = input.layout;
-        let (guard, count) = (GUARD_BYTES / dtype.size(), input.layout.len());
+        } = *input;
+        let (guard, count) = (GUARD_BYTES / dtype.size(), input.bytes.len() / dtype.size());
         // As a float or an integer this is far from every small value; a bool has no such value.
         let poison = [if dtype == DType::Bool { 1 } else { 0x7b }; GUARD_BYTES];
-        let bytes = [&poison[..], &Host::from(input).bytes, &poison].concat();
+        let bytes = [&poison[..], &input.bytes, &poison].concat();
         let contents = Host {
             dtype,
             shape: vec![count + 2 * guard],

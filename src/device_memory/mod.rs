@@ -1,0 +1,96 @@
+//! Filling and reading buffers that are too large to pass through the subject.
+
+mod card;
+
+use stridefuzz_oracles::DType;
+use stridefuzz_oracles::array::Fill;
+use stridefuzz_vgpu::{ByteState, VirtualGpu};
+
+use crate::SubjectError;
+
+/// The memory of the virtual GPU, or with `None` of the card whose context is current.
+#[derive(Clone, Copy)]
+pub struct DeviceMemory(pub Option<&'static VirtualGpu>);
+
+/// An element as it lies in device memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Element {
+    Bits(u64),
+    Undefined,
+    /// A block or a loop that was skipped may have written it.
+    Unknown,
+}
+
+/// The most byte ranges, and the most elements from each end of one, that are looked at.
+const MAX_RANGES: usize = 64;
+const ELEMENTS_PER_END: u64 = 24;
+
+impl DeviceMemory {
+    /// Gives the `count` elements of the allocation at `address` their values. The virtual GPU
+    /// computes only those that are read.
+    pub fn fill(
+        self,
+        address: u64,
+        dtype: DType,
+        count: u64,
+        fill: Fill,
+    ) -> Result<(), SubjectError> {
+        let size = dtype.size() as u64;
+        let source = move |offset: u64, mut bytes: &mut [u8]| {
+            let (mut position, mut skip) = (offset / size, (offset % size) as usize);
+            while !bytes.is_empty() {
+                let element = fill.element(dtype, position).to_le_bytes();
+                let (now, later) = bytes.split_at_mut(bytes.len().min(size as usize - skip));
+                now.iter_mut()
+                    .zip(&element[skip..])
+                    .for_each(|(byte, value)| *byte = *value);
+                (bytes, position, skip) = (later, position + 1, 0);
+            }
+        };
+        match self.0 {
+            Some(gpu) if gpu.back(address, Box::new(source.clone())) => Ok(()),
+            Some(_) => {
+                Err(crate::Unsupported("a huge tensor must start its own allocation".into()).into())
+            }
+            None => card::fill(address, count * size, &source),
+        }
+    }
+
+    pub fn read(self, address: u64, dtype: DType) -> Result<Element, SubjectError> {
+        let (mut bytes, mut states, size) = ([0; 8], [ByteState::Defined; 8], dtype.size());
+        match self.0 {
+            Some(gpu) if gpu.read_window(address, &mut bytes[..size], &mut states[..size]) => {}
+            Some(_) => return Err("a result lies outside its buffer".into()),
+            None => card::read(address, &mut bytes[..size])?,
+        }
+        Ok(match states {
+            _ if states.contains(&ByteState::Unknown) => Element::Unknown,
+            _ if states.contains(&ByteState::Undefined) => Element::Undefined,
+            _ => Element::Bits(u64::from_le_bytes(bytes)),
+        })
+    }
+
+    /// Offsets, in elements, of a sample of what the threads that ran stored in an allocation.
+    pub fn stored(self, address: u64, dtype: DType) -> Vec<u64> {
+        let (ranges, size) = (
+            self.0
+                .map(|gpu| gpu.stored_ranges(address))
+                .unwrap_or_default(),
+            dtype.size() as u64,
+        );
+        let chosen = ranges
+            .iter()
+            .rev()
+            .step_by(ranges.len().div_ceil(MAX_RANGES).max(1));
+        let sample = chosen.flat_map(|range| {
+            let (first, end) = (range.start.div_ceil(size), range.end / size);
+            let inside =
+                (first..end).step_by((end.saturating_sub(first) / ELEMENTS_PER_END) as usize | 1);
+            let ends = (first..end)
+                .take(ELEMENTS_PER_END as usize)
+                .chain((first..end).rev().take(ELEMENTS_PER_END as usize));
+            ends.chain(inside)
+        });
+        sample.collect()
+    }
+}
