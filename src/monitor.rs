@@ -7,6 +7,13 @@ use stridefuzz_vgpu::{Fault, FaultKind, VirtualGpu};
 use crate::panics::{self, Panic};
 use crate::{Finding, Kind, Lost, SubjectError, Unsupported, Verdict, source};
 
+#[cfg(feature = "cli")]
+use crate::campaign::note_activity;
+
+/// Without the command line there is no supervisor to tell.
+#[cfg(not(feature = "cli"))]
+fn note_activity(_: &str) {}
+
 /// Where kernels run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
@@ -76,11 +83,10 @@ impl Monitor {
         op: &str,
         call: impl FnOnce() -> Result<T, SubjectError>,
     ) -> Result<T, Failure> {
-        #[cfg(feature = "cli")]
-        crate::campaign::note_activity(op);
-        #[cfg(not(feature = "cli"))]
-        let _ = op;
-        let result = match panics::catch(call) {
+        note_activity(op);
+        let result = panics::catch(call);
+        note_activity("");
+        let result = match result {
             Ok(Ok(value)) => Ok(value),
             Ok(Err(error)) => Err(match error.downcast::<Unsupported>() {
                 Ok(unsupported) => Failure::Unchecked(Verdict::Unsupported(unsupported.0)),

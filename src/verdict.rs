@@ -59,8 +59,7 @@ pub struct Finding {
     pub source: Option<String>,
     /// `file:line` of the integer wrap that led to it.
     pub overflow: Option<String>,
-    /// The faulting instruction or the panicking line, where there is one. It alone then tells one
-    /// cause from another.
+    /// The faulting instruction or the panicking line, where there is one.
     pub site: Option<String>,
     /// What else sets this cause apart from others in the same operation and kernel.
     pub symptom: Option<String>,
@@ -100,7 +99,13 @@ impl Finding {
             .as_deref()
             .map(|name| gist(name.split('<').next().unwrap_or(name)));
         let parts = match &self.site {
-            Some(_) => [&self.site, &self.overflow, &None, &None],
+            // Kernels share inlined helpers, and operations share the line that unwraps their errors.
+            Some(_) => [
+                &self.site,
+                if family.is_some() { &family } else { &self.op },
+                &self.overflow,
+                &None,
+            ],
             None => [&self.op, &family, &self.overflow, &self.symptom],
         };
         parts

@@ -6,6 +6,7 @@ mod investigate;
 mod outcome;
 mod process;
 mod protocol;
+mod runner;
 mod sandbox;
 mod slot;
 mod store;

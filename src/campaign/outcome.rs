@@ -123,6 +123,8 @@ pub struct Outcome {
     pub notes: BTreeSet<String>,
     /// What was asked for and could not be checked. Any of these keeps the run from being green.
     pub unchecked: BTreeSet<String>,
+    /// Bad files and broken set-ups, which the rest of the run may have gone on past.
+    pub errors: Vec<String>,
     pub cpu_seconds: f64,
 }
 
@@ -149,6 +151,13 @@ impl Outcome {
         }
     }
 
+    pub fn fail(&mut self, error: &anyhow::Error) {
+        let message = format!("{error:#}");
+        if !self.errors.contains(&message) {
+            self.errors.push(message);
+        }
+    }
+
     /// Call once every worker has ended, so that their time is counted.
     pub fn stop_the_clock(&mut self) {
         let usages = [UsageWho::RUSAGE_SELF, UsageWho::RUSAGE_CHILDREN]
@@ -161,6 +170,7 @@ impl Outcome {
 
     pub fn exit_status(&self) -> u8 {
         match self.findings.iter().any(|recorded| !recorded.known) {
+            _ if !self.errors.is_empty() => 2,
             true => 1,
             false if self.tally.compared == 0 || !self.unchecked.is_empty() => 3,
             false => 0,

@@ -19,7 +19,7 @@ use nix::unistd::Pid;
 
 use super::protocol::{self, Reply, Request, WORKER_VARIABLE};
 use super::slot::Slot;
-use crate::{Finding, Kind};
+use crate::{Finding, Kind, Verdict};
 
 /// How often a silent worker is looked at.
 const POLL: Duration = Duration::from_millis(50);
@@ -30,8 +30,11 @@ const TAIL_BYTES: usize = 16 << 10;
 /// A worker that uses no processor is given this many times as long by the clock.
 const WAITING_FACTOR: u32 = 12;
 
-/// A subject may compile kernels or start servers as it opens.
+/// For what happens outside any call: a subject may compile kernels or start servers as it opens,
+/// and the oracle takes its time over a large case.
 const START_PATIENCE: Duration = Duration::from_secs(300);
+
+const LIBFUZZER_BANNER: [&str; 2] = ["INFO: ", "WARNING: Failed to find function"];
 
 pub enum Event {
     Reply(Reply),
@@ -138,15 +141,22 @@ impl Process {
         }
     }
 
-    /// Whether one case has now had more than `patience` of processor time. A busy machine does not
+    /// Whether one call into the subject has now had more than `patience` of processor time. A busy machine does not
     /// count against it.
     pub fn is_stuck(&mut self, patience: Duration) -> bool {
         let (beat, used) = (self.slot.beat.load(Relaxed), self.processor_time());
         if beat != self.progress.0 {
             self.progress = (beat, Instant::now(), used);
         }
+        let in_subject = !self.slot.activity.get().is_empty();
+        let patience = if in_subject { patience } else { START_PATIENCE };
         used.saturating_sub(self.progress.2) > patience
             || self.progress.1.elapsed() > patience * WAITING_FACTOR
+    }
+
+    /// When the worker was last seen to get on.
+    pub fn last_progress(&self) -> Instant {
+        self.progress.1
     }
 
     /// The finding for a worker that is stuck.
@@ -179,7 +189,10 @@ impl Process {
         let output = String::from_utf8_lossy(&output);
         let lines: Vec<_> = output
             .lines()
-            .filter(|line| !line.trim().is_empty())
+            .filter(|line| {
+                !line.trim().is_empty()
+                    && !LIBFUZZER_BANNER.iter().any(|start| line.starts_with(start))
+            })
             .collect();
         let details = lines[lines.len().saturating_sub(6)..]
             .iter()
@@ -207,6 +220,20 @@ impl Process {
             let _ = killpg(self.pid(), Signal::SIGKILL);
         }
         self.child.wait()
+    }
+}
+
+/// The verdict for a case that cost a worker. Running out of memory outside any call into the
+/// subject is the harness's doing.
+pub fn verdict_on_loss(finding: Finding) -> Verdict {
+    let out_of_memory = finding
+        .details
+        .iter()
+        .any(|line| line.starts_with("memory allocation of"));
+    if out_of_memory && finding.op.is_none() {
+        Verdict::Inconclusive("the oracle ran out of memory".into())
+    } else {
+        finding.into()
     }
 }
 

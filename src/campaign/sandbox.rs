@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use stridefuzz_oracles::Case;
 
-use super::process::{Event, Process};
+use super::process::{Event, Process, verdict_on_loss};
 use super::protocol::{Reply, Request};
 use crate::{Device, Verdict};
 
@@ -78,7 +78,7 @@ impl Sandbox {
                 Event::Silence => continue,
             };
             return Ok(Reply::Checked {
-                verdict: finding.into(),
+                verdict: verdict_on_loss(finding),
                 survives: false,
             });
         }

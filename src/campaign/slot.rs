@@ -13,7 +13,7 @@ use crate::entropy::MAX_INPUT;
 
 #[repr(C)]
 pub struct Shared {
-    /// Changes with every case, so that standing still shows.
+    /// Changes with every case and every call into the subject, so that standing still shows.
     pub beat: AtomicU64,
     /// Set by the supervisor to end the job after this case.
     pub stop: AtomicBool,
@@ -35,10 +35,11 @@ pub struct Slot(MmapRaw);
 /// This process's slot, if it is a worker.
 pub static OWN: OnceLock<Slot> = OnceLock::new();
 
-/// Records which of the subject's operations is running.
+/// Records which of the subject's operations is running, or with "" that none is.
 pub fn note_activity(op: &str) {
     if let Some(slot) = OWN.get() {
         slot.activity.set(op.as_bytes());
+        slot.beat.store(slot.beat.load(Relaxed) + 1, Relaxed);
     }
 }
 

@@ -17,9 +17,7 @@ pub struct Store {
 impl Store {
     /// Fails now, and not at the first finding, if the folder cannot be written.
     pub fn open(folder: &Path) -> Result<Self> {
-        let findings = folder.join("findings");
-        let usable = fs::create_dir_all(&findings).and_then(|()| tempfile::tempfile_in(&findings));
-        usable.with_context(|| format!("cannot write to {}", findings.display()))?;
+        writable(&folder.join("findings"))?;
         Ok(Self {
             folder: folder.into(),
         })
@@ -27,12 +25,11 @@ impl Store {
 
     pub fn corpus(&self, target: &str) -> Result<PathBuf> {
         let folder = self.folder.join("corpus").join(file_name(target));
-        fs::create_dir_all(&folder)
-            .with_context(|| format!("cannot create {}", folder.display()))?;
+        writable(&folder)?;
         Ok(folder)
     }
 
-    /// Writes a finding's case. It replaces an earlier case only if that has the same cause.
+    /// The file for a finding's cause. It is written with this case, unless an earlier run left one.
     pub fn keep(&self, failing: &Failing) -> Result<PathBuf> {
         let finding = &failing.finding;
         let what = finding
@@ -59,7 +56,7 @@ impl Store {
             if fs::read_to_string(&path)
                 .is_ok_and(|old| old.lines().any(|line| line == cause_line(failing)))
             {
-                return write_whole(&path, text.as_bytes()).map(|()| path);
+                return Ok(path);
             }
             match staged(&path, text.as_bytes())?.persist_noclobber(&path) {
                 Err(error) if error.error.kind() == std::io::ErrorKind::AlreadyExists => {}
@@ -71,6 +68,13 @@ impl Store {
             }
         }
     }
+}
+
+fn writable(folder: &Path) -> Result<()> {
+    let probe = fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
+    probe
+        .map(drop)
+        .with_context(|| format!("cannot write to {}", folder.display()))
 }
 
 /// A case's text, followed by its finding as comments.
@@ -89,7 +93,16 @@ pub fn write_whole(path: &Path, contents: &[u8]) -> Result<()> {
     // A pipe or a device such as /dev/stdout cannot be replaced, and a link must stay a link.
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
     let written = match fs::metadata(path) {
-        Ok(metadata) if !metadata.is_file() => fs::write(path, contents),
+        Ok(metadata)
+            if !metadata.is_file()
+                || path.parent() == Some("/dev".as_ref())
+                || path.starts_with("/dev/fd") =>
+        {
+            fs::File::options()
+                .append(true)
+                .open(path)
+                .and_then(|mut file| file.write_all(contents))
+        }
         _ => staged(&target, contents)?
             .persist(&target)
             .map(drop)

@@ -54,7 +54,10 @@ impl CaseOptions {
         });
         read.with_context(|| format!("cannot read {}", path.display()))?;
         let text = source::decode(&bytes);
-        if Case::has_header(&text) || (path.extension().is_some() && self.target.is_none()) {
+        let is_named_as_text = path.extension().is_some_and(|extension| {
+            extension.eq_ignore_ascii_case("case") || self.target.is_none()
+        });
+        if Case::has_header(&text) || is_named_as_text {
             return text
                 .parse()
                 .map(Some)

@@ -57,7 +57,10 @@ impl Fuzz {
         let seed = self
             .seed
             .unwrap_or_else(|| RandomState::new().hash_one(()) % 1_000_000_000);
-        eprintln!("fuzzing {} with --seed {seed}", targets.join(", "));
+        super::warn(&format!(
+            "fuzzing {} with --seed {seed}",
+            targets.join(", ")
+        ));
         let budget = self.cases.map_or(Budget::Time(self.time), Budget::Cases);
         let campaign = Campaign {
             targets,
@@ -68,7 +71,7 @@ impl Fuzz {
             reproducer,
             interrupted: &INTERRUPTED,
         };
-        self.reports.finish(campaign.run()?)
+        self.reports.finish(campaign.run())
     }
 
     fn chosen(&self, available: Vec<String>) -> Result<Vec<String>> {

@@ -6,7 +6,6 @@ mod fuzz;
 mod replay;
 mod shrink;
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
@@ -15,6 +14,7 @@ use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 
 use crate::campaign::{self, Outcome, Reproducer};
+use crate::report::progress::{say, warn};
 use crate::{Attach, Device, Harness, report};
 
 /// Finds bugs in GPU array code, with or without a GPU.
@@ -76,7 +76,7 @@ pub fn main(attach: Attach) -> ExitCode {
         Command::Shrink(shrink) => shrink.run(),
     };
     ExitCode::from(status.unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        warn(&format!("error: {error:#}"));
         2
     }))
 }
@@ -113,8 +113,11 @@ impl Reports {
     /// Prints the summary, writes the reports and gives the exit status.
     fn finish(&self, mut outcome: Outcome) -> Result<u8> {
         outcome.stop_the_clock();
-        // A reader that has gone away must not cost the reports or the status.
-        let _ = std::io::stdout().write_all(report::summarize(&outcome).as_bytes());
+        say(&report::summarize(&outcome));
+        outcome
+            .errors
+            .iter()
+            .for_each(|error| warn(&format!("error: {error}")));
         if let Some(path) = &self.json {
             campaign::write_whole(
                 path,

@@ -27,17 +27,28 @@ pub struct Replay {
 impl Replay {
     pub fn run(&self) -> Result<u8> {
         self.reports.prepare()?;
-        let outcome = self.replay()?;
+        let mut outcome = Outcome::default();
+        if let Err(error) = self.replay(&mut outcome) {
+            outcome.fail(&error);
+        }
         self.reports.finish(outcome)
     }
 
-    fn replay(&self) -> Result<Outcome> {
+    /// Goes on past a bad file, so that it hides no finding in another.
+    fn replay(&self, outcome: &mut Outcome) -> Result<()> {
         let (reproducer, progress) = (self.subject.reproducer(), Progress::new());
-        let (mut sandbox, mut outcome) = (Sandbox::new(self.subject.device), Outcome::default());
+        let mut sandbox = Sandbox::new(self.subject.device);
         for path in &self.paths {
             let compared = outcome.tally.compared;
-            for file in files_under(path)? {
-                let Some(case) = self.cases.load(&file, &mut sandbox)? else {
+            for file in files_under(path)
+                .map_err(|error| outcome.fail(&error))
+                .unwrap_or_default()
+            {
+                let Ok(Some(case)) = self
+                    .cases
+                    .load(&file, &mut sandbox)
+                    .map_err(|error| outcome.fail(&error))
+                else {
                     continue;
                 };
                 let verdict = sandbox.check(&case)?;
@@ -55,8 +66,12 @@ impl Replay {
                         progress.print(&format!("{}\n", report::describe_recorded(&recorded)));
                         outcome.findings.push(recorded);
                     }
+                    // One corpus serves subjects of every family.
+                    Verdict::Unsupported(what) if what == format!("{} cases", case.family()) => {}
                     // A case that someone wrote down is meant to get a verdict; a raw input is not.
-                    Verdict::Inconclusive(_) if file.extension().is_some() => {
+                    Verdict::Inconclusive(_) | Verdict::Unsupported(_)
+                        if file.extension().is_some() =>
+                    {
                         outcome
                             .unchecked
                             .insert(format!("not checked: {}", file.display()));
@@ -77,6 +92,6 @@ impl Replay {
                 ));
             }
         }
-        Ok(outcome)
+        Ok(())
     }
 }

@@ -1,6 +1,5 @@
 //! `stridefuzz shrink`
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -45,11 +44,11 @@ impl Shrink {
                     .notes
                     .iter()
                     .chain(&outcome.unchecked)
-                    .for_each(|note| eprintln!("{}", report::printable(note)));
-                eprintln!(
+                    .for_each(|note| super::warn(&report::printable(note)));
+                super::warn(&format!(
                     "{} gives no finding, so there is nothing to shrink",
                     self.file.display()
-                );
+                ));
                 return Ok(outcome.exit_status());
             }
         };
@@ -66,7 +65,7 @@ impl Shrink {
             flaky,
             ..self.subject.reproducer().record(smallest, &path)
         };
-        std::io::stdout().write_all(report::describe_recorded(&recorded).as_bytes())?;
+        super::say(&report::describe_recorded(&recorded));
         Ok(1)
     }
 }

@@ -16,6 +16,7 @@ pub fn render(outcome: &Outcome) -> Value {
         "avoided": tally.avoided,
         "cpu_seconds": outcome.cpu_seconds,
         "unchecked": outcome.unchecked,
+        "errors": outcome.errors,
         "findings": outcome.findings.iter().map(finding).collect::<Vec<_>>(),
     })
 }

@@ -10,6 +10,16 @@ use crate::campaign::Tally;
 
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
 
+/// Writes to standard output. A reader that has gone away must not cost a run its files or status.
+pub fn say(text: &str) {
+    let _ = std::io::stdout().write_all(text.as_bytes());
+}
+
+/// Writes a line to standard error, likewise.
+pub fn warn(line: &str) {
+    let _ = writeln!(std::io::stderr(), "{line}");
+}
+
 pub struct Progress {
     line: ProgressBar,
     last_logged: Mutex<Instant>,
@@ -38,15 +48,12 @@ impl Progress {
         self.log(&status(target, tally, elapsed, findings));
     }
 
-    /// Writes to standard output. A reader that has gone away must not stop the campaign.
     pub fn print(&self, text: &str) {
-        let _ = self
-            .line
-            .suspend(|| std::io::stdout().write_all(text.as_bytes()));
+        self.line.suspend(|| say(text));
     }
 
     fn log(&self, line: &str) {
-        let _ = self.line.suspend(|| writeln!(std::io::stderr(), "{line}"));
+        self.line.suspend(|| warn(line));
     }
 }
 

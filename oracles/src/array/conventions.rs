@@ -3,6 +3,7 @@
 use crate::{DType, Number};
 
 /// What a subject promises where there is more than one right behaviour. The default is NumPy's.
+/// Whatever it says, sums of the half types must accumulate in `f32`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Conventions {
     /// What `maximum`, `minimum`, `max`, `min`, `argmax` and `sign` make of a NaN.

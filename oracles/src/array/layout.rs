@@ -142,6 +142,10 @@ pub fn axis_index(axis: i64, rank: usize) -> Result<usize, NoResult> {
     let index = if axis < 0 { axis + rank as i64 } else { axis };
     if (0..rank as i64).contains(&index) {
         Ok(index as usize)
+    } else if rank == 0 && (-1..=0).contains(&axis) {
+        Err(NoResult::Undefined(
+            "libraries differ on whether an array of rank 0 has a first axis".into(),
+        ))
     } else {
         invalid(format!("axis {axis} is out of range for rank {rank}"))
     }

@@ -26,7 +26,13 @@ struct Answer {
 fn records() -> impl Iterator<Item = Record> {
     include_str!("../numpy/answers.jsonl")
         .lines()
-        .map(|line| serde_json::from_str(line).unwrap())
+        .map(|line| serde_json::from_str::<Record>(line).unwrap())
+        .filter(|record| {
+            !record
+                .case
+                .parse::<stridefuzz_oracles::Case>()
+                .is_err_and(|error| error.message.starts_with("libraries differ"))
+        })
 }
 
 #[test]

@@ -84,7 +84,8 @@ struct Run<'a, S: Subject> {
     /// A subject may download a whole buffer to give a view of it, so these are never downloaded.
     in_huge_buffer: Vec<bool>,
     guards: Vec<Guarded<S::Tensor>>,
-    /// Inputs and views that a later step reads. They are downloaded only if that step fails.
+    /// Inputs and views that a later step reads. The inputs are downloaded at the end, and the
+    /// views only if a step fails.
     deferred: Vec<usize>,
 }
 
@@ -103,7 +104,8 @@ impl<S: Subject> Run<'_, S> {
                 self.whole_step(position)?;
             }
         }
-        self.check_guards()
+        self.check_guards()?;
+        self.check_inputs()
     }
 
     /// The right layout for a step's result. A request that has none ends the run.

@@ -107,6 +107,23 @@ impl<S: Subject> Run<'_, S> {
         judge().map_err(|finding| self.blame_result(position, element.map(|i| i as u64), *finding))
     }
 
+    /// No operation may change its operands.
+    pub(super) fn check_inputs(&mut self) -> Flow {
+        let program = self.program;
+        self.deferred
+            .retain(|&position| program.steps[position].operands.is_empty());
+        self.judge_deferred()
+            .map_err(|verdict| match (verdict, program.steps.last()) {
+                (Verdict::Finding(finding), Some(last)) => Finding {
+                    title: format!("after {}, its {}", last.op.name(), finding.title),
+                    op: Some(last.op.name().into()),
+                    ..finding.told_apart_by("changes an operand")
+                }
+                .into(),
+                (verdict, _) => verdict,
+            })
+    }
+
     pub(super) fn judge_deferred(&mut self) -> Flow {
         for position in std::mem::take(&mut self.deferred) {
             let Some(array) = &self.arrays[position] else {

@@ -32,3 +32,9 @@ extern "C" __global__ void wrong_at_one_size(const float* x, float* y, int n) {
     int first = first_element();
     for (int i = first; i < n && i < first + 4; ++i) y[i] = n == 7919 ? x[i] : -x[i];
 }
+
+// The result is right, but the operand is not what it was.
+extern "C" __global__ void overwrites_operand(float* x, float* y, int n) {
+    int first = first_element();
+    for (int i = first; i < n && i < first + 4; ++i) y[i] = x[i] = -x[i];
+}

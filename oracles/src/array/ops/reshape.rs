@@ -43,8 +43,13 @@ impl Reshape {
     pub fn resolve(&self, count: usize) -> Result<Vec<usize>, NoResult> {
         let mut unknown = (0..self.shape.len()).filter(|&axis| self.shape[axis] < 0);
         let inferred = unknown.next();
-        if unknown.next().is_some() || self.shape.iter().any(|&length| length < -1) {
-            return invalid("only one length may be negative, and it must be -1");
+        if unknown.next().is_some() {
+            return invalid("only one length can be inferred");
+        }
+        if self.shape.iter().any(|&length| length < -1) {
+            return Err(NoResult::Undefined(
+                "libraries differ on a length below -1".into(),
+            ));
         }
         let mut shape: Vec<_> = self
             .shape

@@ -113,3 +113,58 @@ fn a_second_run_replaces_a_finding_only_with_its_own_cause() {
     assert_eq!((run.again(&fuzz).0, count()), (1, 2));
     assert_eq!(std::fs::read_to_string(&path).unwrap(), "another bug");
 }
+
+#[test]
+fn an_overwritten_operand_is_found() {
+    let run = Run::fuzz("negate:overwrites_operand", "elementwise", 50);
+    assert_eq!(
+        run.only("wrong-value")["title"],
+        "after negative, its input gives -1.0 at [], not 1.0"
+    );
+}
+
+#[test]
+fn a_bad_file_hides_no_finding_and_costs_no_report() {
+    let run = Run::fuzz("negate:tail_over_read", "elementwise", 50);
+    std::fs::write(
+        run.folder.path().join("stridefuzz-out/findings/a.case"),
+        "stridefuz 1 array",
+    )
+    .unwrap();
+    let (status, output) = run.again(&[
+        "replay",
+        "stridefuzz-out/findings",
+        "--target",
+        "elementwise",
+        "--json",
+        "replay.json",
+    ]);
+    assert!(
+        status == 2 && output.contains("a.case: line 1, column 1: expected a header"),
+        "{output}"
+    );
+    let report = std::fs::read_to_string(run.folder.path().join("replay.json")).unwrap();
+    assert!(
+        report.contains("out-of-bounds") && report.contains("a.case"),
+        "{report}"
+    );
+}
+
+#[test]
+fn a_regression_case_that_the_subject_declines_is_not_a_pass() {
+    let run = Run::fuzz("negate:right", "elementwise", 1);
+    for op in ["negative", "abs"] {
+        std::fs::write(
+            run.folder
+                .path()
+                .join(format!("stridefuzz-out/findings/{op}.case")),
+            format!("stridefuzz 1 array\n{op}(input(f32, [2]))"),
+        )
+        .unwrap();
+    }
+    let (status, output) = run.again(&["replay", "stridefuzz-out/findings"]);
+    assert!(
+        status == 3 && output.contains("not checked: stridefuzz-out/findings/abs.case"),
+        "{output}"
+    );
+}
