@@ -24,6 +24,7 @@ mod gather;
 mod layout;
 mod records;
 mod reduce;
+mod softmax;
 mod walk;
 
 pub use array::Array;

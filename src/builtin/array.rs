@@ -2,7 +2,7 @@
 
 use stridefuzz_engine as engine;
 
-use crate::array::ops::{Binary, Compare, CopyMode, Reduction, SliceAxis, Unary};
+use crate::array::ops::{Binary, Compare, CopyMode, LaneOp, Reduction, SliceAxis, Unary};
 use crate::array::{Conventions, FloatToInt, Host, Layout, Op, Order, Placement, Subject};
 use crate::{DType, SubjectError, Unsupported};
 
@@ -29,7 +29,8 @@ impl Subject for Arrays {
             Op::Broadcast(broadcast) => broadcast.shape.len(),
             Op::Expand(_) => operands[0].rank() + 1,
             Op::Take(_) => (operands[0].rank() + operands[1].rank()).saturating_sub(1),
-            Op::Lanewise(_) | Op::Matmul(_) | Op::Arange(_) => return false,
+            Op::Lanewise(op) => return op.kind == LaneOp::Softmax,
+            Op::Matmul(_) | Op::Arange(_) => return false,
             _ => return true,
         };
         rank <= engine::MAX_RANK
@@ -60,6 +61,7 @@ impl Subject for Arrays {
             Op::Reduce(op) => x[0].reduce(reduction(op.kind), &signed(&op.axes), op.keep_dims),
             Op::Take(op) => x[0].take(x[1], op.axis as isize),
             Op::Gather(op) => x[0].gather(x[1], op.axis as isize),
+            Op::Lanewise(op) if op.kind == LaneOp::Softmax => x[0].softmax(op.axis as isize),
             Op::Lanewise(_) | Op::Matmul(_) | Op::Arange(_) => {
                 return Err(Unsupported(op.name().into()).into());
             }

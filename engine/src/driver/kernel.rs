@@ -21,6 +21,7 @@ pub(crate) enum Family {
     Records,
     Reduce,
     Select,
+    Softmax,
     Transpose,
     Unary,
 }
@@ -56,6 +57,7 @@ static SOURCES: [Source; 11] = [
     source!("records", by_width: true),
     source!("reduce", by_width: false),
     source!("select", by_width: true),
+    source!("softmax", by_width: false),
     source!("transpose", by_width: true),
     source!("unary", by_width: false),
 ];
@@ -197,7 +199,12 @@ mod tests {
     #[test]
     fn every_family_has_a_kernel_for_every_dtype() {
         for source in &SOURCES {
-            for name in DType::ALL.map(|dtype| source.kernel_name(dtype)) {
+            let takes = |dtype: &DType| source.name != "softmax" || dtype.require_float().is_ok();
+            for name in DType::ALL
+                .into_iter()
+                .filter(takes)
+                .map(|dtype| source.kernel_name(dtype))
+            {
                 assert!(
                     source.ptx.contains(&format!(".entry {name}(")),
                     "{name} is missing"
