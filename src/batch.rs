@@ -2,10 +2,15 @@
 
 use std::rc::Rc;
 
+use stridefuzz_oracles::scramble;
+
 use crate::entropy::{Entropy, stretch};
 
 /// Tries at one item before giving up. A subject that supports few needs several.
 const TRIES: u64 = 12;
+
+/// The longest list whose items are simplified one by one.
+const SHORT: usize = 8;
 
 /// Up to `count` items. The fuzzer's own bytes steer the first, and seed the rest.
 pub fn fill<T>(
@@ -16,7 +21,7 @@ pub fn fill<T>(
     let seed = entropy.u64();
     let steered = draw(entropy);
     let seeded = (0..count as u64 * TRIES).filter_map(|position| {
-        let bytes = stretch([seed, position].map(u64::to_le_bytes).as_flattened());
+        let bytes = stretch(&scramble(seed ^ scramble(position)).to_le_bytes());
         draw(&mut Entropy::new(&bytes))
     });
     steered.into_iter().chain(seeded).take(count).collect()
@@ -30,13 +35,20 @@ pub fn simpler<T: Clone + 'static>(
     let (items, count) = (Rc::<[T]>::from(items), items.len());
     let halve = |&run: &usize| (run > 1).then(|| run.div_ceil(2));
     let runs = std::iter::successors(halve(&count), halve);
+    // Each try costs a program's start, so a long list is only cut coarsely.
+    let (levels, edited) = if count > SHORT {
+        (2, 0)
+    } else {
+        (usize::MAX, count)
+    };
+    let runs = runs.take(levels);
     let cuts = runs.flat_map(move |run| {
         (0..count)
             .step_by(run)
             .map(move |start| (start..count.min(start + run), None))
     });
     let originals = items.clone();
-    let edits = (0..count).flat_map(move |at| {
+    let edits = (0..edited).flat_map(move |at| {
         simpler(&originals[at])
             .into_iter()
             .map(move |item| (at..at + 1, Some(item)))

@@ -43,7 +43,9 @@ fn simpler_chains(chain: &Chain) -> Vec<Chain> {
             .iter()
             .enumerate()
             .filter_map(|(at, step)| match step {
-                Step::Field(field @ 1..) => Some(replace(&chain.steps, at, Step::Field(field - 1))),
+                Step::Field(field @ 1..) if count(&root) < count(&chain.root) => {
+                    Some(replace(&chain.steps, at, Step::Field(field - 1)))
+                }
                 _ => None,
             });
         let steps = std::iter::once(chain.steps.clone()).chain(renumbered);
@@ -197,4 +199,9 @@ fn simpler_types(outer: &Type) -> Vec<Type> {
 
 fn replace<T: Clone>(items: &[T], at: usize, item: T) -> Vec<T> {
     [&items[..at], &[item], &items[at + 1..]].concat()
+}
+
+/// How many types make up this one.
+fn count(outer: &Type) -> usize {
+    1 + outer.parts().iter().map(count).sum::<usize>()
 }

@@ -2,6 +2,7 @@
 
 mod cli;
 mod collective;
+mod compilers;
 mod corpus;
 mod engine;
 mod generator;

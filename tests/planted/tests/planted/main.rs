@@ -2,6 +2,7 @@
 
 mod campaigns;
 mod collective;
+mod compilers;
 mod libfuzzer;
 mod properties;
 

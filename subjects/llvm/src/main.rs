@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    stridefuzz::cli::main(llvm::attach)
+}
