@@ -59,11 +59,12 @@ pub fn simpler<T: Clone + 'static>(
 }
 
 /// Numbers nearer to zero than `n`, the boldest first. A negative one comes after its magnitude.
+/// None is a small step from a large number, since the shrinker would take it thousands of times.
 pub fn smaller(n: i128) -> Vec<i128> {
-    let top_bit = n
-        .unsigned_abs()
-        .checked_ilog2()
-        .map_or(0, |bit| n.signum() << bit);
+    let Some(top) = n.unsigned_abs().checked_ilog2() else {
+        return Vec::new();
+    };
+    let [top_bit, low_bit] = [top, n.trailing_zeros()].map(|bit| n.signum() << bit);
     let mut numbers = vec![
         0,
         1,
@@ -73,7 +74,8 @@ pub fn smaller(n: i128) -> Vec<i128> {
         n / 256,
         n / 2,
         -n,
-        n - n.signum(),
+        n - low_bit,
+        n - n / 4,
     ];
     numbers.retain(|&m| (m.unsigned_abs(), m < 0) < (n.unsigned_abs(), n < 0));
     numbers.dedup();

@@ -8,7 +8,7 @@ from_conda() {
         command -v micromamba >/dev/null ||
             fail "micromamba is needed to install $spec; or set STRIDEFUZZ_LLVM to the folders of your own LLVM's programs"
         micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$spec" >&2 ||
-            fail "conda-forge has no $spec"
+            fail "could not install $spec from conda-forge"
     fi
     echo "$prefix/bin"
 }

@@ -97,16 +97,12 @@ impl Instruction {
             .definition()
             .is_some_and(|row| row.offsets == Offsets::Swizzle);
         let offsets = |instruction: &Self| {
-            let [offset, offset0, offset1] = instruction.offsets.map(|offset| offset.unwrap_or(0));
-            [
-                if is_swizzle {
-                    swizzle::canonical(offset)
-                } else {
-                    offset
-                },
-                offset0,
-                offset1,
-            ]
+            let mut offsets = instruction.offsets.map(|offset| offset.unwrap_or(0));
+            let is_pattern = is_swizzle && u16::try_from(offsets[0]).is_ok();
+            (
+                is_pattern.then(|| swizzle::lanes(std::mem::take(&mut offsets[0]))),
+                offsets,
+            )
         };
         (&self.mnemonic, &self.operands, self.gds, offsets(self))
             == (&other.mnemonic, &other.operands, other.gds, offsets(other))

@@ -41,13 +41,23 @@ pub fn read(text: &str) -> Option<i64> {
     })
 }
 
-/// One offset for all that move the lanes in the same way.
-pub fn canonical(offset: i64) -> i64 {
-    let [and, or, xor] = [0, 5, 10].map(|shift| offset >> shift & 31);
-    match offset {
-        0..QUAD => masks(and & !or, 0, or ^ xor),
-        ROTATE..FFT => offset & (ROTATE | 0x7ff),
-        FFT..=0xffff => offset & (FFT | 31),
-        _ => offset,
-    }
+/// The lane that each of 32 lanes reads.
+pub fn lanes(offset: i64) -> [i64; 32] {
+    let [low, middle, high] = [0, 5, 10].map(|shift| offset >> shift & 31);
+    std::array::from_fn(|lane| {
+        let lane = lane as i64;
+        match offset {
+            FFT.. => i64::from((lane as u8).reverse_bits() >> 3) >> low.count_ones() | lane & low,
+            ROTATE.. => {
+                let rotated = if high & 1 == 1 {
+                    lane - middle
+                } else {
+                    lane + middle
+                };
+                lane & low | rotated & !low & 31
+            }
+            QUAD.. => lane & !3 | offset >> (2 * (lane & 3)) & 3,
+            _ => (lane & low | middle) ^ high,
+        }
+    })
 }
