@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use stridefuzz::encoding::{Answer, Direction, Isa, Outcomes, Request, Subject, Word, table};
+use stridefuzz::oracles::scramble;
 use stridefuzz::{Case, Device, Harness, builtin, family};
 use stridefuzz_engine::{self as engine, DType, Error, Record, Step};
 use strum::VariantArray;
@@ -26,11 +27,11 @@ impl Subject for RefusesAll {
     }
 }
 
-fn cases(target: &str, count: u32) -> Vec<Case> {
+fn cases(target: &str, count: u64) -> Vec<Case> {
     let mut harness = Harness::open(Device::Virtual, builtin::attach).unwrap();
     harness.encoding(RefusesAll);
     (0..count)
-        .filter_map(|seed| harness.generate(target, &seed.to_le_bytes()))
+        .filter_map(|seed| harness.generate(target, &scramble(seed).to_le_bytes()))
         .collect()
 }
 

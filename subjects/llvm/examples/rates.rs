@@ -1,6 +1,7 @@
 //! Prints how many chains or instructions each tool is checked on in a second of processor time,
 //! counting the generator, the oracle and the tool's own process.
 
+use stridefuzz::oracles::scramble;
 use stridefuzz::{Device, Harness, SubjectError, Verdict, family};
 
 /// This process's time and that of its finished children, in the kernel's ticks of 10 ms.
@@ -23,7 +24,7 @@ fn measure(name: &str, mut harness: Harness) -> Result<(), SubjectError> {
     let (target, started, mut checked) = (harness.targets().remove(0), cpu_seconds()?, 0);
     for seed in 0..60u64 {
         // A case with a finding adds to the time, and not to the count.
-        if let Some(case) = harness.generate(&target, &seed.to_le_bytes())
+        if let Some(case) = harness.generate(&target, &scramble(seed).to_le_bytes())
             && let Verdict::Agree(_) = harness.check(&case)
         {
             checked += family::profile(&case).weight;
