@@ -34,6 +34,5 @@ pub fn profile(case: &Chains) -> Profile {
         requests: vec![(super::TARGET, request)],
         weight: case.chains.len(),
         huge: false,
-        ..Profile::default()
     }
 }
