@@ -107,10 +107,15 @@ impl Harness {
 
     pub fn check(&mut self, case: &Case) -> Verdict {
         let _turn = Monitor::take_turn();
-        let verdict = self
+        let mut verdict = self
             .checkers
             .iter_mut()
             .find_map(|(_, checker)| checker.check(case, &mut self.monitor));
+        if let (blocks, Some(Verdict::Finding(finding))) =
+            (self.monitor.take_blocks(), &mut verdict)
+        {
+            finding.blocks = blocks;
+        }
         verdict.unwrap_or_else(|| Verdict::Unsupported(format!("{} cases", case.family())))
     }
 

@@ -34,7 +34,7 @@ pub use monitor::{Device, Failure, Monitor, describe as describe_fault};
 pub use panics::Panic;
 pub use stridefuzz_oracles::{self as oracles, Case, DType};
 pub use stridefuzz_vgpu as vgpu;
-pub use verdict::{Agreement, Finding, Kind, Verdict};
+pub use verdict::{Agreement, Blocks, Finding, Kind, Verdict};
 
 /// Any error from a subject.
 pub type SubjectError = Box<dyn std::error::Error + Send + Sync>;

@@ -2,10 +2,10 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use stridefuzz_vgpu::{Fault, FaultKind, VirtualGpu};
+use stridefuzz_vgpu::{Fault, FaultKind, Overflow, VirtualGpu};
 
 use crate::panics::{self, Panic};
-use crate::{Finding, Kind, Lost, SubjectError, Unsupported, Verdict, source};
+use crate::{Blocks, Finding, Kind, Lost, SubjectError, Unsupported, Verdict, source};
 
 #[cfg(feature = "cli")]
 use crate::campaign::note_activity;
@@ -41,6 +41,7 @@ pub enum Failure {
 pub struct Monitor {
     gpu: Option<&'static VirtualGpu>,
     launches: u64,
+    blocks: Option<Blocks>,
     downloaded_undefined: bool,
     downloaded_unknown: bool,
 }
@@ -61,6 +62,7 @@ impl Monitor {
         Ok(Self {
             gpu,
             launches: 0,
+            blocks: None,
             downloaded_undefined: false,
             downloaded_unknown: false,
         })
@@ -101,6 +103,13 @@ impl Monitor {
             return result;
         };
         self.launches = report.launches;
+        if report.blocks > 0 {
+            self.blocks = Some(Blocks {
+                run: report.blocks_run,
+                launched: report.blocks,
+                skipped_loops: report.skipped_loops,
+            });
+        }
         self.downloaded_undefined = report.downloaded_undefined;
         self.downloaded_unknown = report.downloaded_unknown;
         // A subject may try a launch, see it refused, and do the work another way.
@@ -149,6 +158,28 @@ impl Monitor {
     /// Whether the last call copied bytes to the host that a skipped block might have changed.
     pub fn downloaded_unknown(&self) -> bool {
         self.downloaded_unknown
+    }
+
+    /// Runs `calls` in the slow mode, in which a fault names the integer wrap that led to it.
+    pub fn blaming<T>(&mut self, calls: impl FnOnce(&mut Self) -> T) -> T {
+        self.gpu.inspect(|gpu| gpu.set_blame(true));
+        let result = calls(self);
+        self.gpu.inspect(|gpu| gpu.set_blame(false));
+        result
+    }
+
+    /// Adds to a finding about `len` bytes at `address` the wrap, if any, that made them wrong or
+    /// left them unwritten in the last run under [`Monitor::blaming`].
+    pub fn blame(&self, finding: Finding, address: u64, len: u64) -> Finding {
+        blamed_on(
+            finding,
+            self.gpu.and_then(|gpu| gpu.blame(address, len)).as_ref(),
+        )
+    }
+
+    /// How much ran of the last call that launched kernels, since this was last asked.
+    pub(crate) fn take_blocks(&mut self) -> Option<Blocks> {
+        self.blocks.take()
     }
 
     /// The last kernel that the last call launched.
@@ -239,11 +270,36 @@ pub fn describe(fault: &Fault) -> Finding {
         fault.detail
     );
     let details = Vec::from_iter((!place.is_empty()).then(|| place.join("   ")));
-    Finding {
+    let finding = Finding {
         details,
         kernel,
         source,
         site,
         ..Finding::new(kind, title)
+    };
+    blamed_on(finding, fault.overflow.as_ref())
+}
+
+fn blamed_on(finding: Finding, overflow: Option<&Overflow>) -> Finding {
+    let Some(Overflow {
+        source: at,
+        ptx_line,
+        detail,
+    }) = overflow
+    else {
+        return finding;
+    };
+    let place = at.as_ref().map_or_else(
+        || format!("PTX line {ptx_line}"),
+        |at| source::short_name(&at.file, at.line),
+    );
+    let code = at.as_ref().and_then(|at| source::quote(&at.file, at.line));
+    let parts: Vec<_> = [Some(place.clone()), code, Some(detail.clone())]
+        .into_iter()
+        .flatten()
+        .collect();
+    Finding {
+        overflow: Some(place),
+        ..finding.detail(parts.join("   "))
     }
 }

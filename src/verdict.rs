@@ -63,6 +63,31 @@ pub struct Finding {
     pub site: Option<String>,
     /// What else sets this cause apart from others in the same operation and kernel.
     pub symptom: Option<String>,
+    /// How much ran of the last call that launched kernels. Only the virtual GPU says.
+    pub blocks: Option<Blocks>,
+}
+
+/// How much of some launches ran.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Blocks {
+    pub run: u64,
+    pub launched: u64,
+    pub skipped_loops: bool,
+}
+
+impl std::fmt::Display for Blocks {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match (self.run, self.launched) {
+            (_, 1) => write!(f, "its one block"),
+            (run, launched) if run == launched => write!(f, "all {run} blocks"),
+            (run, launched) => write!(f, "{run} of {launched} blocks"),
+        }?;
+        f.write_str(if self.skipped_loops {
+            " with long loops cut short"
+        } else {
+            ""
+        })
+    }
 }
 
 impl Finding {
@@ -77,6 +102,7 @@ impl Finding {
             overflow: None,
             site: None,
             symptom: None,
+            blocks: None,
         }
     }
 

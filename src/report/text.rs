@@ -57,7 +57,9 @@ pub fn describe_recorded(recorded: &Recorded) -> String {
     if !recorded.shrunk {
         text = text.replacen("\nsmallest case", "\ncase         ", 1);
     }
-    text += &labelled("checked", [recorded.checked].into_iter());
+    let blocks = recorded.finding.blocks.map(|blocks| format!("{blocks}, "));
+    let checked = blocks.unwrap_or_default() + recorded.checked;
+    text += &labelled("checked", [&*checked].into_iter());
     if recorded.flaky {
         text += &labelled(
             "flaky",

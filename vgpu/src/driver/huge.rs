@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::control::answer;
 use super::state::{Driver, lock};
+use crate::huge::Record;
 use crate::memory::{Content, State};
-use crate::report::{ByteState, Overflow};
+use crate::report::ByteState;
 use crate::wire::{Callback, Sink};
 
 impl Driver {
@@ -87,17 +88,21 @@ pub unsafe extern "C" fn stridefuzz_stored_ranges(address: u64, sink: Sink, rece
 
 #[unsafe(no_mangle)]
 pub extern "C" fn stridefuzz_set_blame(on: bool) {
-    lock().device.executor.huge.blame = on;
+    let huge = &mut lock().device.executor.huge;
+    if on && !huge.blame {
+        huge.record = Record::default();
+    }
+    huge.blame = on;
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn stridefuzz_blame(
-    _address: u64,
-    _len: u64,
+    address: u64,
+    len: u64,
     sink: Sink,
     receiver: *mut c_void,
 ) {
-    let overflow: Option<Overflow> = None;
+    let overflow = lock().device.executor.huge.record.blame(address, len);
     // SAFETY: the caller vouches for the sink and its receiver.
     unsafe { answer(overflow, sink, receiver) };
 }

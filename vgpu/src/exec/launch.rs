@@ -104,7 +104,7 @@ impl Executor {
                 .clone()
         };
         let mut context = Context {
-            observer: Observer::new(&self.huge, launch, flow),
+            observer: Observer::new(&mut self.huge, &kernel.program, launch, flow),
             grid_workspace: workspace.unwrap_or(0),
             program: &kernel.program,
             launch,

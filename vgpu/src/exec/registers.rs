@@ -77,6 +77,7 @@ impl Row {
 
 /// Writes take `keep`: the lanes whose old values must stay. The others are overwritten, and
 /// become defined.
+#[derive(Clone)]
 pub struct Registers {
     tags: Box<[Tag]>,
     rows: Box<[Row]>,

@@ -292,7 +292,9 @@ impl Warp {
 
     #[inline(never)]
     fn run_observed(&mut self, context: &mut Context, group: Group, end_of_turn: u64) -> Step {
-        self.run_group::<true>(context, group, end_of_turn)
+        self.run_group::<true>(context, group, end_of_turn)?;
+        huge::after_group(self, context);
+        Ok(())
     }
 
     /// Runs a group until it ends, waits, or is no longer the one that should run.

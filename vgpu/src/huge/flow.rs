@@ -1,5 +1,6 @@
 //! What a program's text says of its paths and its registers.
 
+use super::loops::{self, Loop};
 use crate::exec::meaning::Kind;
 use crate::exec::program::{Exit, Op, Program, Reg, Slot, ZERO};
 use crate::ptx::Space;
@@ -19,6 +20,10 @@ pub struct Flow {
     pub predecessors: Vec<Vec<u32>>,
     /// The nearest block that every path to each block passes; itself for an entry or dead code.
     dominators: Vec<u32>,
+    /// The blocks that can be reached, each after those that dominate it.
+    pub order: Vec<u32>,
+    reached: Vec<bool>,
+    pub loops: Vec<Option<Loop>>,
     /// The block of each operation.
     pub block_of: Vec<u32>,
     /// The operations that write each register. A call writes its results and its callee's parameters.
@@ -41,6 +46,9 @@ impl Flow {
             successors: vec![Vec::new(); count],
             predecessors: program.predecessors(),
             dominators: Vec::new(),
+            order: Vec::new(),
+            reached: Vec::new(),
+            loops: Vec::new(),
             block_of: vec![0; program.ops.len()],
             writers: vec![Vec::new(); program.classes.len()],
         };
@@ -65,6 +73,7 @@ impl Flow {
             }
         }
         flow.find_dominators(program);
+        flow.loops = loops::find(program, &flow);
         flow
     }
 
@@ -116,6 +125,8 @@ impl Flow {
                 }
             }
         }
+        self.order = finished.iter().rev().map(|&block| block as u32).collect();
+        self.reached = nearest.iter().map(Option::is_some).collect();
         self.dominators = (0..)
             .zip(nearest)
             .map(|(block, nearest)| nearest.unwrap_or(block))
@@ -127,6 +138,20 @@ impl Flow {
         std::iter::successors(Some(block), |&block| {
             Some(self.dominators[block as usize]).filter(|&next| next != block)
         })
+    }
+
+    pub fn is_reached(&self, block: u32) -> bool {
+        self.reached[block as usize]
+    }
+
+    /// Whether every path to the operation `op` passes the operation `earlier`.
+    pub fn precedes(&self, earlier: u32, op: u32) -> bool {
+        let [first, second] = [earlier, op].map(|op| self.block_of[op as usize]);
+        if first == second {
+            earlier < op
+        } else {
+            self.dominates(first, second)
+        }
     }
 
     pub fn dominates(&self, earlier: u32, block: u32) -> bool {

@@ -65,7 +65,6 @@ impl Ledger {
     }
 
     /// Notes that iterations which this warp skips may store to `addresses`.
-    #[expect(dead_code)]
     pub fn skip(&mut self, warp: usize, addresses: Range<u64>) {
         self.retract(warp, &addresses);
         self.stale.push(Entry { addresses, warp });
@@ -103,16 +102,8 @@ impl Ledger {
         let doubtful = merge(addresses(self.stale).chain(doubtful).collect());
         for (ranges, kept) in [(doubtful, kept), (merge(contested), Vec::new())] {
             for range in ranges {
-                if let Some(allocation) = allocations
-                    .near(range.start)
-                    .filter(|near| near.writable && !near.freed)
-                {
-                    let offset =
-                        |address: u64| address.saturating_sub(allocation.base).min(allocation.len);
-                    let offsets = offset(range.start)..offset(range.end);
-                    if !offsets.is_empty() {
-                        allocation.veil(offsets, pool);
-                    }
+                if let Some(allocation) = allocations.near(range.start) {
+                    allocation.veil(&range, pool);
                 }
             }
             for (address, states) in kept {

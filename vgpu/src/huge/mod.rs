@@ -2,15 +2,21 @@
 //!
 //! Both watch every operation through an [`Observer`]. A launch without one pays nothing.
 
+mod blame;
 mod blocks;
 mod flow;
+mod forecast;
 mod interval;
 mod ledger;
+mod loops;
 mod observer;
 mod reach;
+mod skip;
+mod term;
 
+pub use blame::Record;
 pub use flow::Flow;
-pub use observer::{Observer, before_exit, enter, run_op};
+pub use observer::{Observer, after_group, before_exit, enter, run_op};
 
 use crate::exec::context::{Context, Step};
 
@@ -19,6 +25,7 @@ use crate::exec::context::{Context, Step};
 pub struct Huge {
     pub sampling: Option<u64>,
     pub blame: bool,
+    pub record: Record,
     pub tally: Tally,
 }
 

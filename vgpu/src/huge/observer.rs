@@ -4,15 +4,17 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Huge;
+use super::blame::Blame;
 use super::blocks::Chooser;
 use super::flow::{Flow, Scope, may_be_global, outputs};
 use super::ledger::Ledger;
 use super::reach::Reach;
+use super::skip::Skips;
 use crate::exec::access::{Chunk, generic};
-use crate::exec::context::{Context, Step, Stop};
+use crate::exec::context::{Context, Step, Stop, coordinates};
 use crate::exec::launch::Launch;
 use crate::exec::meaning::Kind;
-use crate::exec::program::{Op, Reg};
+use crate::exec::program::{Op, Program, Reg};
 use crate::exec::undefined::Undefined;
 use crate::exec::warp::{Group, Warp};
 use crate::lanes::{self, WARP};
@@ -20,10 +22,12 @@ use crate::memory::address::Window;
 use crate::memory::{PAGE, State};
 use crate::race::Strength;
 
-/// A block that is still running after this many steps is given up: about a tenth of a second.
-const BLOCK_BUDGET: u64 = 1 << 22;
+/// A block that is still running after this much work is given up: some tens of milliseconds.
+const BLOCK_BUDGET: u64 = 1 << 21;
+/// So is every block once the launch has made this many pages, of up to 40 KiB with their history.
+const MAX_PAGES: u64 = 5000;
 /// What making a page costs, in steps.
-const PAGE_WORK: u64 = 64;
+const PAGE_WORK: u64 = 256;
 
 pub struct Observer {
     pub(super) flow: Arc<Flow>,
@@ -32,9 +36,14 @@ pub struct Observer {
     pub(super) ledger: Ledger,
     pub(super) sampling: bool,
     pub(super) skipped_loops: bool,
-    /// The step at which the running block started.
-    pub(super) block_start: u64,
+    /// The work that had been done when the running block started.
+    block_start: u64,
+    /// The block that started last.
+    pub(super) block: [u32; 3],
+    pub(super) skips: Skips,
+    pub(super) blame: Option<Blame>,
     chooser: Chooser,
+    grid: [u32; 3],
     pages: u64,
     /// Why some threads were ended early.
     given_up: Option<String>,
@@ -43,7 +52,8 @@ pub struct Observer {
 
 impl Observer {
     pub fn new(
-        huge: &Huge,
+        huge: &mut Huge,
+        program: &Program,
         launch: &Launch,
         flow: impl FnOnce() -> Arc<Flow>,
     ) -> Option<Box<Self>> {
@@ -56,6 +66,12 @@ impl Observer {
                 sampling: huge.sampling.is_some(),
                 skipped_loops: false,
                 block_start: 0,
+                block: [0; 3],
+                grid: launch.grid,
+                skips: Skips::default(),
+                blame: huge
+                    .blame
+                    .then(|| Blame::new(std::mem::take(&mut huge.record), program, launch.params)),
                 chooser: Chooser::new(launch, huge.sampling),
                 pages: 0,
                 given_up: None,
@@ -67,11 +83,19 @@ impl Observer {
     /// The next block to start. `steps` is how many the launch has taken.
     pub fn next_block(&mut self, steps: u64) -> Option<u64> {
         let exact = !self.skipped_loops && self.given_up.is_none();
-        let next = self.chooser.next(steps + self.pages * PAGE_WORK, exact)?;
+        let work = steps + self.pages * PAGE_WORK;
+        let next = self.chooser.next(work, exact)?;
         self.ledger.start_block();
-        self.block_start = steps;
+        self.blame.iter_mut().for_each(Blame::start_block);
+        (self.block, self.block_start, self.skips) =
+            (coordinates(next, self.grid), work, Skips::default());
         self.block_is_given_up &= self.flow.scope == Scope::Grid;
         Some(next)
+    }
+
+    /// What the running block has cost so far, in steps.
+    pub(super) fn block_work(&self, context: &Context) -> u64 {
+        context.steps + self.pages * PAGE_WORK - self.block_start
     }
 
     /// Whether a block may be waiting for something that was left out.
@@ -80,7 +104,10 @@ impl Observer {
     }
 
     /// Makes unknown whatever was left out may have stored, and gives the launch's outcome.
-    pub fn finish(self, context: &mut Context, huge: &mut Huge, outcome: Step) -> Step {
+    pub fn finish(mut self, context: &mut Context, huge: &mut Huge, mut outcome: Step) -> Step {
+        if let Some(blame) = self.blame.take() {
+            huge.record = blame.close(context, outcome.as_mut().err().map(|stop| &mut **stop));
+        }
         huge.tally.blocks_run += self.chooser.started;
         huge.tally.skipped_loops |= self.skipped_loops;
         let outcome = match (outcome, &self.given_up) {
@@ -163,11 +190,19 @@ impl Observer {
     ) -> Step {
         if let Some(guard) = op.guard {
             self.require_known(warp, context, op, guard.predicate, running, *running);
+            if let Some(blame) = &mut self.blame {
+                blame.branch(warp, guard.predicate, *running);
+            }
         }
         let mut lanes = context.guarded(warp, op, *running)?;
         if op.access.element != 0 {
             self.require_known(warp, context, op, op.inputs[0], running, lanes);
             lanes &= *running;
+        }
+        if let (Some(blame), Some(reach)) = (&mut self.blame, &self.reach)
+            && lanes != 0
+        {
+            blame.follow(warp, context, reach, op, lanes);
         }
         match lanes {
             0 => Ok(()),
@@ -330,16 +365,26 @@ pub fn enter(warp: &mut Warp, context: &mut Context, group: &mut Group) -> Step 
         if observer.reach.is_none() {
             observer.reach = Some(Reach::new(context, &observer.flow, &warp.registers));
         }
-        observer.block_is_given_up |=
-            observer.sampling && context.steps - observer.block_start > BLOCK_BUDGET;
+        observer.block_is_given_up |= observer.sampling
+            && (observer.block_work(context) > BLOCK_BUDGET || observer.pages > MAX_PAGES);
         if observer.block_is_given_up {
             let why = || {
                 format!(
-                    "a block of {} did not finish within {BLOCK_BUDGET} steps",
+                    "a block of {} is too long to run, and its loops cannot be skipped",
                     context.program.name
                 )
             };
             observer.give_up(warp, &mut group.lanes, u32::MAX, why);
+        }
+        if observer.sampling
+            && group.lanes != 0
+            && observer.flow.loops[group.block as usize].is_some()
+        {
+            let flow = observer.flow.clone();
+            let looped = flow.loops[group.block as usize]
+                .as_ref()
+                .expect("it was just found");
+            observer.at_head(warp, context, group, looped)?;
         }
         Ok(())
     })
@@ -359,6 +404,19 @@ pub fn before_exit(warp: &mut Warp, context: &mut Context, op: &Op, running: &mu
         for reg in guard.into_iter().chain([op.inputs[0], op.inputs[2]]) {
             observer.require_known(warp, context, op, reg, running, *running);
         }
+        if let (Some(blame), Some(reach)) = (&mut observer.blame, &observer.reach) {
+            guard
+                .into_iter()
+                .for_each(|predicate| blame.branch(warp, predicate, *running));
+            blame.follow(warp, context, reach, op, *running);
+        }
         Ok(())
     })
+}
+
+/// Comes when a group has stopped running.
+pub fn after_group(warp: &Warp, context: &mut Context) {
+    with(context, |observer, _| {
+        observer.skips.ended_warps |= u32::from(warp.alive == 0) << warp.index
+    });
 }

@@ -7,7 +7,7 @@ use super::flow::{Flow, may_be_global, outputs};
 use super::interval::Interval;
 use crate::exec::context::Context;
 use crate::exec::meaning::{Kind, Meaning};
-use crate::exec::program::{Class, Exit, Op, Reg, Seed};
+use crate::exec::program::{Class, Exit, Op, Program, Reg, Seed};
 use crate::exec::registers::Registers;
 use crate::memory::address::{self, Window};
 use crate::ptx::{Space, Type};
@@ -220,14 +220,25 @@ impl Reach {
         }))
     }
 
-    #[expect(dead_code)]
-    /// How many low bits of every address of `op` are zero, given that its pointer is aligned.
-    pub fn alignment(&self, op: &Op) -> u32 {
-        let base = self.values[op.inputs[0] as usize].map_or(0, |value| value.zeros);
-        base.min(op.access.offset.trailing_zeros())
+    /// Whether `op` loads 32 bits from an array of 64-bit words, as far as can be told: no load of
+    /// less than 64 bits takes any other part of such a word there.
+    pub fn loads_half_of_a_word(&self, program: &Program, op: &Op) -> bool {
+        let takes_low_half = |op: &Op| {
+            let is_aligned =
+                self.values[op.inputs[0] as usize].is_some_and(|address| address.zeros >= 3);
+            is_aligned
+                && op.access.offset % 8 == 0
+                && (op.access.element, op.access.count) == (4, 1)
+        };
+        let shares = |other: &&Op| {
+            (1..8).contains(&other.access.element) && self.targets(other) & self.targets(op) != 0
+        };
+        op.meaning.kind == Kind::Load
+            && self.targets(op) != 0
+            && takes_low_half(op)
+            && program.ops.iter().filter(shares).all(takes_low_half)
     }
 
-    #[expect(dead_code)]
     /// The allocations that `op` is known to access.
     pub fn targets(&self, op: &Op) -> u64 {
         self.values[op.inputs[0] as usize].map_or(0, |value| value.targets)

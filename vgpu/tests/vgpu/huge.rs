@@ -8,6 +8,7 @@ use stridefuzz_vgpu::{ByteState, FaultKind, Report};
 use crate::bench::{Bench, shape};
 
 const PTX: &str = include_str!("../kernels/ptx/huge.ptx");
+const SOURCE: &str = include_str!("../kernels/huge.cu");
 const PAST_31: u64 = (1 << 31) + 5;
 const PAST_32: u64 = (1 << 32) + 5;
 
@@ -253,4 +254,135 @@ fn atomic_bytes_are_unknown_and_download_as_they_were() {
         report.faults.is_empty() && report.inconclusive.is_some(),
         "{report:?}"
     );
+}
+
+#[test]
+fn a_long_loop_skips_to_its_last_iterations() {
+    let huge = Huge::new();
+    for (kernel, blocks) in [
+        ("stride", 128),
+        ("stride", 1),
+        ("double_buffered", 3),
+        ("stride_unsigned", 128),
+    ] {
+        let n = if kernel == "stride_unsigned" {
+            PAST_31
+        } else {
+            PAST_32
+        };
+        let (report, y) = huge.run(kernel, n, blocks);
+        assert_quiet(&report);
+        let (right, wrong) = huge.judge(&y, inverted);
+        assert!(
+            report.skipped_loops && wrong.is_empty(),
+            "{kernel}: {wrong:?}"
+        );
+        assert!(
+            right.contains(&0) && right.last() > Some(&(n - 256 * blocks)),
+            "{kernel}"
+        );
+    }
+    let (report, y) = huge.run("stride", 1 << 16, 2);
+    assert_eq!(
+        (report.skipped_loops, huge.judge(&y, inverted).0.len()),
+        (false, 1 << 16)
+    );
+}
+
+#[test]
+fn what_skipped_iterations_would_change_is_unknown() {
+    let huge = Huge::new();
+    let y = huge.input(PAST_32);
+    assert_quiet(&huge.launch("stride_in_place", 1, 256, &y, &y));
+    let (right, wrong) = huge.judge(&y, inverted);
+    assert!(right.contains(&(PAST_32 - 1)) && wrong.is_empty());
+
+    let (report, y) = huge.run("two_passes", PAST_32, 1);
+    assert_quiet(&report);
+    assert_eq!(huge.judge(&y, inverted).1, []);
+
+    let y = huge.blank(256);
+    assert_quiet(&huge.launch("partial_sums", 1, 256, &huge.input(PAST_32), &y));
+    assert_eq!(huge.byte(&y, 0).1, ByteState::Unknown);
+}
+
+#[test]
+fn a_counter_that_cannot_reach_its_bound_is_a_hang_and_a_search_is_not() {
+    let huge = Huge::new();
+    for n in [PAST_32, (1 << 32) - 5] {
+        assert_eq!(
+            huge.run("stride_unsigned", n, 128).0.faults[0].kind,
+            FaultKind::Hang
+        );
+    }
+    assert_quiet(&huge.run("stride_unsigned", (1 << 32) - 128 * 256, 128).0);
+
+    let mut zeros = huge.blank(PAST_32);
+    huge.0.stream.memset_zeros(&mut zeros.slice).unwrap();
+    let report = huge.launch("search", 1, 1, &zeros, &huge.blank(1));
+    assert!(
+        report.faults.is_empty() && report.inconclusive.is_some(),
+        "{report:?}"
+    );
+}
+
+#[test]
+fn blame_names_the_line_that_wrapped() {
+    let huge = Huge::new();
+    huge.0.gpu().set_blame(true);
+    let mut lines = Vec::new();
+    let mut note = |kernel: &str, report: Report, y: &Buffer| {
+        let wrong = huge
+            .judge(y, inverted)
+            .1
+            .first()
+            .copied()
+            .unwrap_or(y.slice.len() as u64 - 1);
+        let (what, overflow) = match report.faults.into_iter().next() {
+            Some(fault) => (fault.kind.name(), fault.overflow),
+            None => ("result", huge.0.gpu().blame(y.address + wrong, 1)),
+        };
+        let blamed = overflow.map_or("nothing wrapped".into(), |overflow| {
+            let code = SOURCE
+                .lines()
+                .nth(overflow.source.unwrap().line as usize - 1)
+                .unwrap();
+            format!("{}\n    {}", overflow.detail, code.trim())
+        });
+        lines.push(format!("{kernel}, {what}: {blamed}"));
+        [false, true]
+            .into_iter()
+            .for_each(|on| huge.0.gpu().set_blame(on));
+    };
+    for (kernel, n, blocks) in [
+        ("invert", PAST_32, u64::MAX),
+        ("signed_index", PAST_31, u64::MAX),
+        ("unsigned_index", PAST_32, u64::MAX),
+        ("truncated_source", PAST_32, u64::MAX),
+        ("truncated_length", PAST_32, u64::MAX),
+        ("stride_signed", PAST_31, 128),
+        ("stride_unsigned", PAST_32, 128),
+        ("negative_step", 1000, 1),
+    ] {
+        let (report, y) = huge.run(kernel, n, blocks);
+        note(kernel, report, &y);
+    }
+    let y = huge.blank(256);
+    note(
+        "hashed_past_the_end",
+        huge.launch("hashed_past_the_end", 1, 256, &huge.input(2), &y),
+        &y,
+    );
+    for (kernel, word) in [
+        ("narrow_load", (1u64 << 32) + 300),
+        ("two_words", (1 << 32) + 300),
+    ] {
+        let mut x = huge.blank(8);
+        huge.0
+            .stream
+            .memcpy_htod(&word.to_le_bytes(), &mut x.slice)
+            .unwrap();
+        note(kernel, huge.launch(kernel, 1, 1, &x, &y), &y);
+    }
+    insta::assert_snapshot!(lines.join("\n"));
 }

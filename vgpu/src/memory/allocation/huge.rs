@@ -59,8 +59,13 @@ impl Allocation {
         self.overlay(Extent::new(0..self.len, content), pool);
     }
 
-    /// Makes the bytes in `range` unknown. They keep their values.
-    pub fn veil(&mut self, range: Range<u64>, pool: &mut Pool) {
+    /// Makes unknown those of its bytes that are among `addresses`. They keep their values.
+    pub fn veil(&mut self, addresses: &Range<u64>, pool: &mut Pool) {
+        let offset = |address: u64| address.saturating_sub(self.base).min(self.len);
+        let range = offset(addresses.start)..offset(addresses.end);
+        if range.is_empty() || self.freed || !self.writable {
+            return;
+        }
         for part in self.touched(&range) {
             let states = &[State::Unknown; PAGE][..(part.end - part.start) as usize];
             self.write_states(part.start, states, pool);

@@ -1,0 +1,259 @@
+//! The slow mode: follows a wrapped integer to the address, the branch or the value that it reaches.
+
+mod record;
+mod trace;
+
+use std::collections::HashMap;
+
+pub use record::Record;
+use trace::{Cause, Input, Trace, Wrap, strongest};
+
+use super::flow::outputs;
+use super::observer::addresses;
+use super::reach::Reach;
+use crate::exec::context::{Context, Stop};
+use crate::exec::meaning::Kind;
+use crate::exec::program::{Op, Program, Reg, Seed, ZERO};
+use crate::exec::warp::Warp;
+use crate::lanes::{self, WARP};
+use crate::memory::address::Window;
+use crate::report::FaultKind;
+
+type Traces = Box<[Trace; WARP]>;
+
+#[derive(Default)]
+struct WarpTraces {
+    registers: HashMap<Reg, Traces>,
+    /// For each lane, the wrap that last decided a branch.
+    steered: [Cause; WARP],
+}
+
+/// The state of one launch.
+pub struct Blame {
+    pub record: Record,
+    warps: Vec<WarpTraces>,
+    literals: Vec<bool>,
+    /// The registers that hold the low half of a parameter whose high half is never read.
+    halves: HashMap<Reg, u64>,
+    /// For each lane, the wrap behind the access that is under way.
+    accessing: [Cause; WARP],
+}
+
+impl Blame {
+    pub fn new(record: Record, program: &Program, params: &[u8]) -> Self {
+        let (mut literals, mut halves) = (vec![false; program.classes.len()], HashMap::new());
+        let is_read = |at: u32| {
+            program.launch_seeds.iter().any(|(_, seed)| matches!(*seed, Seed::Param { offset, bytes } if (offset..offset + bytes).contains(&at)))
+        };
+        for &(reg, seed) in &program.launch_seeds {
+            literals[reg as usize] = matches!(seed, Seed::Constant(_));
+            if let Seed::Param { offset, bytes: 4 } = seed
+                && program
+                    .params
+                    .contains(&(offset as usize..offset as usize + 8))
+                && (!is_read(offset + 4)
+                    || program
+                        .launch_seeds
+                        .iter()
+                        .any(|other| other.1 == Seed::Param { offset, bytes: 8 }))
+                && let Some(&word) = params[offset as usize..].first_chunk()
+            {
+                halves.insert(reg, u64::from_le_bytes(word));
+            }
+        }
+        Self {
+            record,
+            warps: Vec::new(),
+            literals,
+            halves,
+            accessing: Default::default(),
+        }
+    }
+
+    pub fn start_block(&mut self) {
+        self.warps.clear();
+        self.warps.resize_with(WARP, WarpTraces::default);
+    }
+
+    fn traces(&self, warp: &Warp, reg: Reg) -> Option<&[Trace; WARP]> {
+        self.warps[warp.index]
+            .registers
+            .get(&reg)
+            .map(|traces| &**traces)
+    }
+
+    fn harm(&self, warp: &Warp, reg: Reg, lane: usize) -> Cause {
+        self.traces(warp, reg)?[lane].harm.clone()
+    }
+
+    fn set(&mut self, warp: &Warp, reg: Reg, traces: impl IntoIterator<Item = (usize, Trace)>) {
+        let own = self.warps[warp.index].registers.entry(reg).or_default();
+        traces
+            .into_iter()
+            .for_each(|(lane, trace)| own[lane] = trace);
+    }
+
+    /// Notes that `lanes` go one way or another by `reg`.
+    pub fn branch(&mut self, warp: &Warp, reg: Reg, lanes: u32) {
+        for lane in lanes::each(lanes) {
+            if let Some(wrap) = self.harm(warp, reg, lane).filter(|wrap| !wrap.is_a_guess) {
+                self.record.steer(&wrap);
+                self.warps[warp.index].steered[lane] = Some(wrap);
+            }
+        }
+    }
+
+    /// Comes before `op` runs.
+    pub fn follow(
+        &mut self,
+        warp: &Warp,
+        context: &mut Context,
+        reach: &Reach,
+        op: &Op,
+        lanes: u32,
+    ) {
+        if op.pure {
+            return self.compute(warp, context.program, op, lanes);
+        }
+        if op.access.element != 0 {
+            return self.access(warp, context, reach, op, lanes);
+        }
+        // It may pass values between lanes.
+        let inputs = op.inputs.iter().filter_map(|&reg| self.traces(warp, reg));
+        let harm =
+            strongest(inputs.flat_map(|traces| lanes::each(lanes).map(|lane| &traces[lane].harm)));
+        let trace = Trace {
+            harm,
+            is_data: true,
+            ..Trace::default()
+        };
+        outputs(op).for_each(|reg| {
+            self.set(
+                warp,
+                reg,
+                lanes::each(lanes).map(|lane| (lane, trace.clone())),
+            )
+        });
+    }
+
+    fn compute(&mut self, warp: &Warp, program: &Program, op: &Op, lanes: u32) {
+        let (regs, plain) = ([0, 1, 2].map(|at| op.inputs[at]), Trace::default());
+        let traces = regs.map(|reg| self.traces(warp, reg));
+        let half = self
+            .halves
+            .get(&regs[0])
+            .and_then(|&whole| Trace::cut(first_use(program, op), whole, false));
+        let result = |lane: usize| {
+            let inputs = [0, 1, 2].map(|at| Input {
+                bits: warp.registers.get(regs[at], lane),
+                is_literal: self.literals[regs[at] as usize],
+                trace: traces[at].map_or(&plain, |traces| &traces[lane]),
+            });
+            (
+                lane,
+                half.clone().unwrap_or_else(|| Trace::through(op, &inputs)),
+            )
+        };
+        let results: Vec<_> = lanes::each(lanes).map(result).collect();
+        self.set(warp, op.outputs[0], results);
+    }
+
+    fn access(&mut self, warp: &Warp, context: &mut Context, reach: &Reach, op: &Op, lanes: u32) {
+        let (addresses, size) = (addresses(warp, op), op.access.size() as u64);
+        let takes_half = reach.loads_half_of_a_word(context.program, op);
+        for lane in lanes::each(lanes) {
+            // Each thread's stack has the same addresses.
+            let thread = (warp.index * WARP + lane) as u64;
+            let place =
+                addresses[lane].wrapping_add(if Window::of(addresses[lane]) == Window::Local {
+                    thread << 20
+                } else {
+                    0
+                });
+            let (aim, held) = (
+                self.harm(warp, op.inputs[0], lane),
+                self.record.held(place, size),
+            );
+            let near = context.memory.allocations.near(addresses[lane]);
+            let is_far = near
+                .as_ref()
+                .is_none_or(|near| addresses[lane].saturating_sub(near.base + near.len) >> 24 != 0);
+            let steered = &self.warps[warp.index].steered[lane];
+            self.accessing[lane] =
+                strongest([&aim, steered, &held]).filter(|wrap| is_far || !wrap.is_a_guess);
+            let aim = aim.filter(|wrap| !wrap.is_a_guess);
+            if op.meaning.kind.writes() {
+                let values = op.inputs[1..]
+                    .iter()
+                    .filter(|&&reg| reg != ZERO)
+                    .map(|&reg| self.harm(warp, reg, lane));
+                let kept = held.clone().filter(|_| op.meaning.kind == Kind::Atomic);
+                let mut values = values.chain([kept, steered.clone()]).flatten();
+                let harm = aim
+                    .clone()
+                    .or_else(|| values.find(|wrap| !wrap.of_data && !wrap.is_a_guess));
+                self.record.store(place, size, harm, aim.as_ref());
+            }
+            let harm = aim.map(Wrap::of_an_address).or(held);
+            let whole = near.filter(|_| takes_half).and_then(|near| {
+                let (mut word, mut is_defined) = ([0; 8], true);
+                near.read(near.offset_of(addresses[lane], 8)?, &mut word, |_, _| {
+                    is_defined = false
+                });
+                Trace::cut(op.index, u64::from_le_bytes(word), true).filter(|_| is_defined)
+            });
+            let is_data = op.access.space != crate::ptx::Space::Param;
+            let trace = Trace {
+                harm,
+                is_data,
+                ..whole.unwrap_or_default()
+            };
+            outputs(op).for_each(|reg| self.set(warp, reg, [(lane, trace.clone())]));
+        }
+    }
+
+    /// Notes that skipped iterations have added `amount` to a register.
+    pub fn advance(&mut self, warp: &Warp, reg: Reg, lanes: u32, amount: i128) {
+        if let Some(traces) = self.warps[warp.index].registers.get_mut(&reg) {
+            for lane in lanes::each(lanes) {
+                traces[lane].exact = traces[lane]
+                    .exact
+                    .map(|exact| exact.map(|value| value.saturating_add(amount)));
+            }
+        }
+    }
+
+    /// Names in a fault the wrap that led to it.
+    pub fn close(mut self, context: &Context, stop: Option<&mut Stop>) -> Record {
+        if let Some(Stop::Fault(fault)) = stop
+            && let Some([x, y, z]) = fault.thread
+        {
+            let [width, height, _] = context.launch.block;
+            let thread = (x + width * (y + height * z)) as usize;
+            let steered = self.warps[thread / WARP].steered[thread % WARP].take();
+            let cause = match fault.kind {
+                FaultKind::OutOfBounds | FaultKind::Misaligned | FaultKind::Race => {
+                    self.accessing[thread % WARP].take()
+                }
+                _ => steered,
+            };
+            fault.overflow = cause.map(|wrap| record::describe(context.program, &wrap));
+        }
+        self.record.end_launch(context.program);
+        self.record
+    }
+}
+
+/// The first operation of a later instruction to use what `load` gives. A parameter's load has no
+/// source line of its own.
+fn first_use(program: &Program, load: &Op) -> u32 {
+    let user = |op: &&Op| {
+        program.ops[op.index as usize + 1..]
+            .iter()
+            .find(|later| later.inputs.contains(&op.outputs[0]))
+    };
+    let mut uses = std::iter::successors(Some(load), user);
+    uses.find(|op| op.origin.ptx_line != load.origin.ptx_line)
+        .unwrap_or(load)
+        .index
+}
