@@ -47,7 +47,7 @@ macro_rules! source {
 }
 
 /// In the order of [`Family`].
-static SOURCES: [Source; 11] = [
+static SOURCES: [Source; 12] = [
     source!("binary", by_width: false),
     source!("cast", by_width: false),
     source!("combine", by_width: false),
