@@ -390,6 +390,9 @@ impl Warp {
                 context.require_defined(self, op, group.lanes, op.inputs[0], "picks lanes by")?;
                 if self.members(op, group.lanes) & !group.lanes == 0 {
                     self.meeting = (group.lanes, op.inputs[1]);
+                    if group.lanes == self.alive {
+                        context.order.meet(self.index);
+                    }
                     op.handler.run(self, context, op, group.lanes)?;
                     return Ok(Some(group.next()));
                 }

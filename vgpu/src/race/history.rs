@@ -276,7 +276,9 @@ impl History {
             } else {
                 let mut reads = self.reads.iter().filter_map(|reads| reads.get(cell));
                 let read = reads.find(|&&read| {
-                    unordered(read) && !record.strength().tolerates_read(read.strength())
+                    unordered(read)
+                        && !order.met_since(read, record.thread())
+                        && !record.strength().tolerates_read(read.strength())
                 });
                 read.map(|&earlier| Conflict {
                     earlier,

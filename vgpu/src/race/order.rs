@@ -30,6 +30,8 @@ pub struct Order {
     turns: Vec<(u32, u64)>,
     /// When the present turn began.
     turn: u32,
+    /// When all the lanes of each warp last met, as for a shuffle.
+    met: [u32; WARP],
     releases: HashMap<Releaser, Vec<Release>>,
 }
 
@@ -74,6 +76,7 @@ impl Order {
         self.now = 0;
         self.turns.clear();
         self.releases.clear();
+        self.met = [0; WARP];
     }
 
     fn tick(&mut self) -> u32 {
@@ -149,6 +152,18 @@ impl Order {
         let mut known = lanes::map(|lane| if lanes::has(members, lane) { now } else { 0 });
         lanes::each(members).for_each(|lane| join(&mut known, &own.lanes[lane]));
         lanes::each(members).for_each(|lane| own.lanes[lane] = known);
+    }
+
+    #[inline(always)]
+    pub fn meet(&mut self, warp: usize) {
+        self.met[warp % WARP] = self.tick();
+    }
+
+    /// Whether a read was over before the warp that `thread` shares with it last met. A shuffle is
+    /// no fence, but the lanes that take part have made their earlier loads.
+    pub fn met_since(&self, read: Record, thread: usize) -> bool {
+        read.thread() / WARP == thread / WARP
+            && (self.turn..self.met[thread / WARP]).contains(&read.clock())
     }
 
     pub fn fence(&mut self, warp: usize, members: u32) {

@@ -114,6 +114,17 @@ KERNEL(overwritten_while_read) {
     x[TID + 1] = seen;
 }
 
+KERNEL(overwritten_after_a_shuffle) {
+    int sum = __shfl_xor_sync(0xffffffff, x[TID] + n, 1);
+    if (TID == 0) x[1] = sum;
+}
+
+KERNEL(published_by_a_shuffle) {
+    x[TID] = n;
+    int other = __shfl_xor_sync(0xffffffff, TID, 1);
+    x[32 + TID] = x[other];
+}
+
 KERNEL(overwritten_before_a_later_block) {
     if (x[0] == n) return;
     __syncthreads();
