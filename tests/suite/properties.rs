@@ -1,6 +1,8 @@
 //! The engine agrees with the oracle on seeded cases of each target.
 
-use stridefuzz::{Device, Harness, builtin, property};
+use stridefuzz::array::Target;
+use stridefuzz::{Case, Device, Harness, Verdict, builtin, family, property};
+use strum::VariantArray;
 
 macro_rules! agrees_on {
     ($($target:ident)*) => {$(
@@ -13,3 +15,24 @@ macro_rules! agrees_on {
 }
 
 agrees_on!(reshape strides elementwise reduce index program collective access_chain);
+
+#[test]
+fn values_are_compared_in_most_huge_cases_of_every_array_target() {
+    let mut harness = Harness::open(Device::Virtual, builtin::attach).unwrap();
+    for target in Target::VARIANTS.iter().map(Target::to_string) {
+        let cases = (0..u32::MAX).filter_map(|seed| harness.generate(&target, &seed.to_le_bytes()));
+        let is_valid = |case: &Case| matches!(case, Case::Array(program) if program.layouts().len() == program.steps.len());
+        let huge: Vec<_> = cases
+            .filter(|case| family::profile(case).huge && is_valid(case))
+            .take(100)
+            .collect();
+        let verdicts: Vec<_> = huge.iter().map(|case| harness.check(case)).collect();
+        assert_eq!(verdicts.iter().find_map(Verdict::finding), None);
+        let compared = verdicts
+            .iter()
+            .filter(|verdict| matches!(verdict, Verdict::Agree(_)))
+            .count();
+        println!("{target}: {compared} of 100");
+        assert!(compared >= 80, "{target}: {compared} of 100");
+    }
+}

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use cudarc::driver::{
-    CudaContext, CudaFunction, CudaSlice, CudaStream, LaunchConfig, PushKernelArg,
+    CudaContext, CudaFunction, CudaSlice, CudaStream, DevicePtr, LaunchConfig, PushKernelArg,
 };
 use stridefuzz::array::ops::Unary;
-use stridefuzz::array::{Host, Layout, Op, Subject};
+use stridefuzz::array::{Host, Layout, Op, Placement, Subject};
 use stridefuzz::{DType, SubjectError};
 
 pub struct Negate {
@@ -44,9 +44,9 @@ impl Subject for Negate {
 
     fn apply(&mut self, _: &Op, operands: &[&Self::Tensor]) -> Result<Self::Tensor, SubjectError> {
         let (shape, x) = operands[0];
-        let count = x.len() as u32;
+        let count = x.len() as u64;
         let config = LaunchConfig {
-            grid_dim: (count.div_ceil(4 * 32), 1, 1),
+            grid_dim: (count.div_ceil(4 * 32) as u32, 1, 1),
             block_dim: (32, 1, 1),
             shared_mem_bytes: 0,
         };
@@ -62,6 +62,24 @@ impl Subject for Negate {
                 .launch(config)
         }?;
         Ok((shape.clone(), y))
+    }
+
+    fn allocate(&mut self, _: DType, shape: &[usize]) -> Result<Self::Tensor, SubjectError> {
+        Ok((
+            shape.to_vec(),
+            self.stream.alloc_zeros(shape.iter().product())?,
+        ))
+    }
+
+    fn address(&self, (_, x): &Self::Tensor) -> Option<u64> {
+        Some(x.device_ptr(&self.stream).0)
+    }
+
+    fn placement(&self, tensor: &Self::Tensor) -> Option<Placement> {
+        Some(Placement {
+            buffer: self.address(tensor)? as usize,
+            layout: Layout::dense(DType::F32, tensor.0.clone()).ok()?,
+        })
     }
 
     fn download(&mut self, (shape, x): &Self::Tensor) -> Result<Host, SubjectError> {

@@ -168,3 +168,21 @@ fn a_regression_case_that_the_subject_declines_is_not_a_pass() {
         "{output}"
     );
 }
+
+#[test]
+fn a_32_bit_index_is_found_blamed_and_shrunk_to_its_threshold() {
+    let run = Run::fuzz("negate:narrow_read", "elementwise", 1000);
+    let finding = run.only("wrong-value");
+    assert_eq!(finding["overflow"], "negate.cu:44", "{}", run.stdout);
+    assert!(
+        run.steps(finding)[0].starts_with("a = input(f32, [4294967297]"),
+        "{}",
+        run.stdout
+    );
+    assert!(
+        run.stdout
+            .contains("passes with a = input(f32, [4294967296]"),
+        "{}",
+        run.stdout
+    );
+}
