@@ -14,7 +14,7 @@ mod worker;
 
 pub use fuzz::{Budget, Campaign};
 pub use investigate::investigate;
-pub use outcome::{Outcome, Recorded, Reproducer, Tally};
+pub use outcome::{Outcome, Recorded, Reproducer, Tally, cpu_seconds};
 pub use sandbox::Sandbox;
 pub use slot::note_activity;
 pub use store::{Store, case_file, make_room_for, write_whole};

@@ -92,6 +92,9 @@ pub struct Reproducer {
 impl Reproducer {
     pub fn record(&self, Failing { case, finding }: Failing, path: &Path) -> Recorded {
         let (option, checked) = match self.device {
+            Device::Virtual if finding.blocks.is_none() && finding.kernel.is_none() => {
+                ("", "on the host")
+            }
             Device::Virtual => ("", "on the virtual GPU"),
             Device::Cuda => (" --device cuda", "on a card"),
         };
@@ -158,16 +161,6 @@ impl Outcome {
         }
     }
 
-    /// Call once every worker has ended, so that their time is counted.
-    pub fn stop_the_clock(&mut self) {
-        let usages = [UsageWho::RUSAGE_SELF, UsageWho::RUSAGE_CHILDREN]
-            .into_iter()
-            .flat_map(getrusage);
-        self.cpu_seconds = usages
-            .map(|usage| (usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6)
-            .sum();
-    }
-
     pub fn exit_status(&self) -> u8 {
         match self.findings.iter().any(|recorded| !recorded.known) {
             _ if !self.errors.is_empty() => 2,
@@ -176,4 +169,15 @@ impl Outcome {
             false => 0,
         }
     }
+}
+
+/// The processor time of this process and its ended children. It need not start at zero: a script
+/// that builds a subject and then becomes it passes its own on.
+pub fn cpu_seconds() -> f64 {
+    let usages = [UsageWho::RUSAGE_SELF, UsageWho::RUSAGE_CHILDREN]
+        .into_iter()
+        .flat_map(getrusage);
+    usages
+        .map(|usage| (usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6)
+        .sum()
 }

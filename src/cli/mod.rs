@@ -57,6 +57,8 @@ struct Reports {
     /// Write the totals and findings to FILE as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    #[arg(skip = campaign::cpu_seconds())]
+    cpu_seconds_before: f64,
 }
 
 /// Runs the command line on the subject that `attach` adds.
@@ -112,7 +114,7 @@ impl Reports {
 
     /// Prints the summary, writes the reports and gives the exit status.
     fn finish(&self, mut outcome: Outcome) -> Result<u8> {
-        outcome.stop_the_clock();
+        outcome.cpu_seconds = campaign::cpu_seconds() - self.cpu_seconds_before;
         say(&report::summarize(&outcome));
         outcome
             .errors

@@ -34,7 +34,20 @@ impl<S: Subject> Run<'_, S> {
             .map(|kernel| format!(", by the kernel {kernel}"))
             .unwrap_or_default();
         let finding = finding.detail(format!("in step {}{by}", Program::name(position)));
-        let _ = element;
+        let (layout, buffer) = (
+            &self.layouts[position],
+            again
+                .as_ref()
+                .and_then(|tensor| self.subject.address(tensor)),
+        );
+        let size = layout.dtype.size() as u64;
+        let finding = match (buffer, element) {
+            (Some(buffer), Some(element)) if self.is_huge => {
+                self.monitor
+                    .blame(finding, buffer + layout.address(element) * size, size)
+            }
+            _ => finding,
+        };
         Finding {
             op: Some(self.program.steps[position].op.name().into()),
             kernel,
@@ -47,6 +60,6 @@ impl<S: Subject> Run<'_, S> {
         self.monitor
             .gpu()
             .filter(|_| !self.program.steps[position].operands.is_empty())?;
-        Some(self.apply(position))
+        Some(self.apply(position, self.is_huge))
     }
 }

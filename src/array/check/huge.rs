@@ -29,7 +29,7 @@ impl<S: Subject> Run<'_, S> {
         self.can_be_judged(position)?;
         let tensor = match &step.op {
             Op::Input(input) => self.allocate(input),
-            _ => self.apply(position),
+            _ => self.apply(position, false),
         };
         // What the host does with such a value proves nothing against the subject.
         let used_unknown = self.monitor.downloaded_unknown();

@@ -166,7 +166,7 @@ impl<S: Subject> Run<'_, S> {
     }
 
     /// Runs a step. One that the oracle cannot hold whole runs only some of its blocks.
-    fn apply(&mut self, position: usize) -> Result<S::Tensor, Failure> {
+    fn apply(&mut self, position: usize, with_blame: bool) -> Result<S::Tensor, Failure> {
         let step = &self.program.steps[position];
         // From the case alone, so that a replay runs the same blocks.
         let seed = self.is_huge.then(|| {
@@ -182,7 +182,14 @@ impl<S: Subject> Run<'_, S> {
         });
         let operands = step.pick(&self.tensors);
         self.monitor.sampling(seed.flatten(), |monitor| {
-            monitor.call(step.op.name(), || self.subject.apply(&step.op, &operands))
+            let mut call = |monitor: &mut Monitor| {
+                monitor.call(step.op.name(), || self.subject.apply(&step.op, &operands))
+            };
+            if with_blame {
+                monitor.blaming(call)
+            } else {
+                call(monitor)
+            }
         })
     }
 

@@ -20,7 +20,7 @@ impl<S: Subject> Run<'_, S> {
                 self.upload(&Host::from_bits(layout.dtype, &layout.shape, bits))?
             }
             _ => self
-                .apply(position)
+                .apply(position, false)
                 .map_err(|failure| self.blame_call(position, failure))?,
         };
         self.accept(position, tensor, layout)?;
