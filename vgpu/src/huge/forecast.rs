@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use super::access::{addresses, hull};
 use super::flow::{Flow, may_be_global, outputs};
 use super::loops::Loop;
-use super::observer::{addresses, hull};
 use super::reach::Reach;
 use super::term::{ALWAYS, Operands, Term, signed, uniform};
 use crate::exec::context::Context;

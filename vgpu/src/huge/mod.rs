@@ -2,6 +2,7 @@
 //!
 //! Both watch every operation through an [`Observer`]. A launch without one pays nothing.
 
+mod access;
 mod blame;
 mod blocks;
 mod flow;

@@ -1,26 +1,21 @@
 //! Stands between a warp and its operations.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::Huge;
 use super::blame::Blame;
 use super::blocks::Chooser;
-use super::flow::{Flow, Scope, may_be_global, outputs};
+use super::flow::{Flow, Scope};
 use super::ledger::Ledger;
 use super::reach::Reach;
 use super::skip::Skips;
-use crate::exec::access::{Chunk, generic};
 use crate::exec::context::{Context, Step, Stop, coordinates};
 use crate::exec::launch::Launch;
 use crate::exec::meaning::Kind;
 use crate::exec::program::{Op, Program, Reg};
-use crate::exec::undefined::Undefined;
 use crate::exec::warp::{Group, Warp};
-use crate::lanes::{self, WARP};
-use crate::memory::address::Window;
-use crate::memory::{PAGE, State};
-use crate::race::Strength;
+use crate::lanes;
+use crate::memory::State;
 
 /// A block that is still running after this much work is given up: some tens of milliseconds.
 const BLOCK_BUDGET: u64 = 1 << 21;
@@ -42,9 +37,9 @@ pub struct Observer {
     pub(super) block: [u32; 3],
     pub(super) skips: Skips,
     pub(super) blame: Option<Blame>,
-    chooser: Chooser,
+    pub(super) chooser: Chooser,
     grid: [u32; 3],
-    pages: u64,
+    pub(super) pages: u64,
     /// Why some threads were ended early.
     given_up: Option<String>,
     block_is_given_up: bool,
@@ -140,7 +135,7 @@ impl Observer {
     }
 
     /// Ends some of a warp's running lanes, and whichever threads could depend on them.
-    fn give_up(
+    pub(super) fn give_up(
         &mut self,
         warp: &mut Warp,
         running: &mut u32,
@@ -212,144 +207,6 @@ impl Observer {
             _ => op.handler.run(warp, context, op, lanes),
         }
     }
-
-    fn access(
-        &mut self,
-        warp: &mut Warp,
-        context: &mut Context,
-        op: &Op,
-        running: &mut u32,
-        lanes: u32,
-    ) -> Step {
-        let (kind, size) = (op.meaning.kind, op.access.size() as u64);
-        if matches!(kind, Kind::Gather | Kind::Copy)
-            && self
-                .ledger
-                .stale(warp.index, around(warp, op, lanes))
-                .next()
-                .is_some()
-        {
-            self.give_up(warp, running, lanes, || context.depends_on_unknown(op));
-            return Ok(());
-        }
-        if !may_be_global(op) && op.access.space != crate::ptx::Space::Const {
-            return op.handler.run(warp, context, op, lanes);
-        }
-        let addresses = addresses(warp, op);
-        let span = hull(&addresses, lanes, size);
-        let near = context.memory.allocations.near(span.start);
-        let mut sparse = false;
-        if let Some(allocation) = near
-            && let Some(offset) = allocation.offset_of(span.start, span.end - span.start)
-        {
-            if allocation.len > 1 << 31 {
-                self.chooser
-                    .saw(allocation.base, offset..span.end - allocation.base);
-            }
-            let pages = ((span.end - span.start) / PAGE as u64 + 1).min(lanes.count_ones().into());
-            if !allocation.has_page(offset) {
-                sparse = pages > 4
-                    && kind == Kind::Load
-                    && self.is_read_only(op)
-                    && warp.registers.tag(op.inputs[0]).undefined & lanes == 0
-                    && lanes::each(lanes).all(|lane| addresses[lane].is_multiple_of(size));
-                self.pages += if sparse { 0 } else { pages };
-            }
-        }
-        if sparse {
-            peek(warp, context, op, lanes, &addresses);
-        } else {
-            op.handler.run(warp, context, op, lanes)?;
-        }
-        if kind == Kind::Store {
-            let global = lanes::each(lanes).filter(|&lane| {
-                matches!(
-                    Window::of(addresses[lane]),
-                    Window::Global(_) | Window::Host
-                )
-            });
-            global.for_each(|lane| {
-                self.ledger
-                    .store(warp.index, addresses[lane]..addresses[lane] + size)
-            });
-        } else if matches!(kind, Kind::Load | Kind::Atomic) {
-            for stale in self.ledger.stale(warp.index, span) {
-                for lane in lanes::each(lanes).filter(|&lane| {
-                    addresses[lane] < stale.end && stale.start < addresses[lane] + size
-                }) {
-                    outputs(op).for_each(|reg| {
-                        warp.registers.set_undefined(
-                            reg,
-                            lane,
-                            Undefined::new(State::Unknown, op.index),
-                        )
-                    });
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Whether no store of the launch can race with this load.
-    fn is_read_only(&self, op: &Op) -> bool {
-        op.access.strength == Strength::Plain
-            && self
-                .reach
-                .as_ref()
-                .is_some_and(|reach| reach.is_read_only(op))
-    }
-}
-
-/// Loads from valid addresses without making their pages, which for lanes that lie far apart
-/// would cost a thousand times more.
-fn peek(warp: &mut Warp, context: &mut Context, op: &Op, lanes: u32, addresses: &[u64; WARP]) {
-    for lane in lanes::each(lanes) {
-        let allocation = context
-            .memory
-            .allocations
-            .near(addresses[lane])
-            .expect("it is valid");
-        let Chunk {
-            mut data,
-            mut states,
-        } = Chunk::default();
-        allocation.read(
-            addresses[lane] - allocation.base,
-            &mut data[..op.access.size()],
-            |at, state| states[at] = state,
-        );
-        for (index, &output) in op.outputs[..op.access.count.into()].iter().enumerate() {
-            let (value, undefined) =
-                Chunk { data, states }.get(index, op.access.element.into(), op.index);
-            warp.registers.set(output, lane, value, undefined);
-        }
-    }
-}
-
-/// The generic address of each lane's access.
-pub(super) fn addresses(warp: &Warp, op: &Op) -> [u64; WARP] {
-    let bases = warp.registers.all(op.inputs[0]);
-    lanes::map(|lane| {
-        generic(
-            op.access.space,
-            bases[lane].wrapping_add_signed(op.access.offset),
-        )
-    })
-}
-
-pub(super) fn hull(addresses: &[u64; WARP], lanes: u32, size: u64) -> Range<u64> {
-    let each = || lanes::each(lanes).map(|lane| addresses[lane]);
-    each().min().unwrap_or(0)..each().max().unwrap_or(0).saturating_add(size)
-}
-
-/// All of the allocation that an operation reads from in ways of its own.
-fn around(warp: &Warp, op: &Op, lanes: u32) -> Range<u64> {
-    const LARGEST: u64 = 1 << 38;
-    let address = warp.registers.get(
-        op.inputs[usize::from(op.meaning.kind == Kind::Copy)],
-        lanes::first(lanes),
-    );
-    address.saturating_sub(LARGEST)..address.saturating_add(LARGEST)
 }
 
 fn with<T>(context: &mut Context, call: impl FnOnce(&mut Observer, &mut Context) -> T) -> T {

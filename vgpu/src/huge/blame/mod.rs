@@ -8,8 +8,8 @@ use std::collections::HashMap;
 pub use record::Record;
 use trace::{Cause, Input, Trace, Wrap, strongest};
 
+use super::access::addresses;
 use super::flow::outputs;
-use super::observer::addresses;
 use super::reach::Reach;
 use crate::exec::context::{Context, Stop};
 use crate::exec::meaning::Kind;
