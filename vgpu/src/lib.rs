@@ -32,5 +32,5 @@ mod ptx;
 mod race;
 
 #[cfg(not(driver_library))]
-pub use host::{LoadError, VirtualGpu, install};
+pub use host::{Journal, LoadError, VirtualGpu, install};
 pub use report::*;

@@ -25,6 +25,22 @@ pub struct Report {
     pub skipped_loops: bool,
 }
 
+/// What a program that nobody supervises writes in the [`Journal`](crate::Journal).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Entry {
+    /// A kernel was launched.
+    Launch,
+    /// A check failed.
+    Fault(Fault),
+    /// An instruction or a driver call is not modelled.
+    Unsupported(String),
+    /// A launch was stopped without a verdict.
+    Inconclusive(String),
+}
+
+/// The environment variable that names the journal's file.
+pub const JOURNAL_VARIABLE: &str = "STRIDEFUZZ_JOURNAL";
+
 /// One failed check.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {

@@ -5,7 +5,7 @@
 
 use std::ffi::c_void;
 
-use crate::report::{Fault, FaultKind, KernelInfo, Overflow, Parameter, Report, SourceLine};
+use crate::report::{Entry, Fault, FaultKind, KernelInfo, Overflow, Parameter, Report, SourceLine};
 
 /// Changes whenever the control functions or this encoding do.
 pub const VERSION: u32 = 1;
@@ -133,6 +133,26 @@ impl Wire for FaultKind {
         ];
         let number = u8::decode(from)?;
         all.into_iter().find(|&kind| kind as u8 == number)
+    }
+}
+
+impl Wire for Entry {
+    fn encode(&self, to: &mut Vec<u8>) {
+        match self {
+            Self::Launch => to.push(0),
+            Self::Fault(fault) => (1u8, fault.clone()).encode(to),
+            Self::Unsupported(what) => (2u8, what.clone()).encode(to),
+            Self::Inconclusive(why) => (3u8, why.clone()).encode(to),
+        }
+    }
+    fn decode(from: &mut &[u8]) -> Option<Self> {
+        match u8::decode(from)? {
+            0 => Some(Self::Launch),
+            1 => Wire::decode(from).map(Self::Fault),
+            2 => Wire::decode(from).map(Self::Unsupported),
+            3 => Wire::decode(from).map(Self::Inconclusive),
+            _ => None,
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! The launches that a card refuses. The limits are those of compute capability 8.0.
 
-use super::Kernel;
+use super::{Kernel, routine_fault};
 use crate::exec::context::Stop;
 use crate::report::{Fault, FaultKind};
 
@@ -30,10 +30,7 @@ pub fn check(kernel: &Kernel, shape: LaunchShape) -> Result<(), Box<Stop>> {
         return Ok(());
     };
     let fault = Fault::new(FaultKind::LaunchLimit, format!("is launched with {excess}"));
-    Err(Box::new(Stop::Fault(Fault {
-        kernel: Some(name.to_string()),
-        ..fault
-    })))
+    Err(routine_fault(name, fault))
 }
 
 fn excess(

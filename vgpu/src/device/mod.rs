@@ -1,7 +1,9 @@
 //! The virtual GPU as safe Rust: memory, modules, launches, and what has gone wrong.
 
+pub mod gemm;
 mod limits;
 mod module;
+pub mod occupancy;
 
 pub use limits::{
     DEFAULT_SHARED_BYTES, LaunchShape, MAX_BLOCK, MAX_GRID, MAX_SHARED_BYTES, MAX_THREADS,
@@ -11,6 +13,15 @@ pub use module::{Kernel, LoadedModule, inspect};
 use crate::exec::context::Stop;
 use crate::exec::launch::{Executor, Launch};
 use crate::memory::Memory;
+use crate::report::Fault;
+
+/// Stops a launch for a fault that no one instruction of the kernel caused.
+pub fn routine_fault(kernel: &str, fault: Fault) -> Box<Stop> {
+    Box::new(Stop::Fault(Fault {
+        kernel: Some(kernel.into()),
+        ..fault
+    }))
+}
 
 pub struct Device {
     pub memory: Memory,

@@ -22,6 +22,8 @@ pub struct Kernel {
     pub required_block: Option<[u32; 3]>,
     pub clustered: bool,
     pub max_dynamic_shared_bytes: u32,
+    /// The share of the L1 cache, in percent, that it would like as shared memory; -1 for any.
+    pub carveout: i32,
 }
 
 impl Kernel {
@@ -119,6 +121,7 @@ impl LoadedModule {
             max_dynamic_shared_bytes: u64::from(DEFAULT_SHARED_BYTES)
                 .saturating_sub(program.static_shared_bytes())
                 as u32,
+            carveout: -1,
             runnable: Runnable::new(program),
         })
     }

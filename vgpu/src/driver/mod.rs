@@ -1,5 +1,5 @@
-//! The CUDA driver API, over one device behind one lock. Every call completes before it returns,
-//! so streams and events have nothing to wait for.
+//! The CUDA driver API, over one device behind one lock. Work on the device completes before its
+//! call returns, so streams and events only ever wait for host functions.
 
 #![allow(non_snake_case, reason = "the names are NVIDIA's")]
 #![allow(
@@ -7,27 +7,48 @@
     reason = "each function has the contract that NVIDIA documents"
 )]
 
-/// Exports functions that run with the driver locked and return a status. A function is exported
-/// under each of its names.
+/// Exports functions, each under all of its names. The runner, named first, calls a body with the
+/// driver locked and turns its result into a status code.
+///
+/// A function may leave out parameters at the end, such as the stream of an asynchronous copy:
+/// the C calling convention lets it ignore them.
 macro_rules! api {
-    ($(fn $($name:ident)|+ ($($params:tt)*) $body:expr;)*) => {
-        $(api!(@each [$($name)+] ($($params)*) $body);)*
+    ($runner:ident: $(fn $($name:ident)|+ ($($params:tt)*) $body:expr;)*) => {
+        $(api!(@each $runner [$($name)+] ($($params)*) $body);)*
     };
-    (@each [$($name:ident)+] $params:tt $body:expr) => { $(api!(@one $name $params $body);)+ };
-    (@one $name:ident ($($param:ident: $ty:ty),*) $body:expr) => {
+    (@each $runner:ident [$($name:ident)+] $params:tt $body:expr) => {
+        $(api!(@one $runner $name $params $body);)+
+    };
+    (@one $runner:ident $name:ident ($($param:ident: $ty:ty),*) $body:expr) => {
         #[unsafe(no_mangle)]
         pub unsafe extern "C" fn $name($($param: $ty),*) -> u32 {
-            $crate::driver::state::with($body)
+            $crate::driver::runners::$runner($body)
         }
     };
 }
 
+mod runners {
+    pub use super::libraries::{cublas, curand};
+    pub use super::state::{at_once, in_order};
+}
+
+mod callbacks;
 mod context;
 mod control;
+mod copy;
+mod device;
+mod function;
 mod huge;
+mod image;
+mod journal;
+mod launch;
 mod libraries;
+mod lookup;
 mod memory;
 mod module;
+mod pinned;
 mod pointers;
 mod state;
 mod status;
+mod stream;
+mod unsupported;

@@ -1,16 +1,31 @@
-//! Modules, functions and launches.
+//! Modules. With one device, a library is a module and a kernel is a function.
 
 use std::ffi::OsStr;
-use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 
+use super::image;
 use super::pointers::{Host, Out, Text};
 use super::state::{Driver, Handle};
-use super::status::{Error, Status};
-use crate::device::{LaunchShape, LoadedModule, MAX_SHARED_BYTES};
+use super::status::{Error, Status, valid};
+use crate::device::LoadedModule;
 use crate::ptx::SyntaxError;
 
-const MAX_DYNAMIC_SHARED_SIZE_BYTES: u32 = 8;
+/// The `CUjit_option`s for the error log and for its size.
+const ERROR_LOG: [u32; 2] = [5, 6];
+
+fn read_file(path: Text) -> Status<Vec<u8>> {
+    std::fs::read(OsStr::from_bytes(path.bytes()?)).map_err(|_| Error::FileNotFound)
+}
+
+/// Gives `text` to a caller whose options ask for the compiler's errors.
+fn log_error(text: &str, options: &[u32], values: &[Host<u8>]) {
+    let value = |option| Some(values[options.iter().position(|&given| given == option)?]);
+    if let [Some(log), Some(size)] = ERROR_LOG.map(value) {
+        log.out()
+            .set_text(text, size.address() as u32 as usize)
+            .ok();
+    }
+}
 
 impl Driver {
     fn malformed(&mut self, error: &SyntaxError) -> Error {
@@ -18,18 +33,18 @@ impl Driver {
         Error::InvalidPtx
     }
 
-    fn load(&mut self, out: Out<Handle>, image: &[u8]) -> Status {
-        const CUBIN: &[u8] = b"\x7fELF";
-        const FATBIN: &[u8] = &0xba55_ed50_u32.to_le_bytes();
-        if image.starts_with(CUBIN) || image.starts_with(FATBIN) {
-            self.unsupported("a binary module: build PTX instead, with `nvcc --ptx`".into());
-            return Err(Error::NoBinaryForGpu);
-        }
-        let module = LoadedModule::load(&String::from_utf8_lossy(image), &mut self.device.memory);
-        let (module, handle) = (
-            module.map_err(|error| self.malformed(&error))?,
-            self.new_handle(),
-        );
+    fn load(&mut self, out: Out<Handle>, image: &[u8], log: impl FnOnce(&str)) -> Status {
+        self.initialized().and(self.healthy())?;
+        let text = image::ptx(image).map_err(|advice| {
+            self.unsupported(advice.into());
+            Error::NoBinaryForGpu
+        })?;
+        let module = LoadedModule::load(&String::from_utf8_lossy(text), &mut self.device.memory);
+        let module = module.map_err(|error| {
+            log(&error.to_string());
+            self.malformed(&error)
+        })?;
+        let handle = self.new_handle();
         self.modules.insert(handle, (module, Default::default()));
         out.set(handle)
     }
@@ -51,77 +66,57 @@ impl Driver {
         }
     }
 
-    fn launch(
-        &mut self,
-        function: Handle,
-        shape: LaunchShape,
-        arguments: Host<Host<u8>>,
-    ) -> Status {
-        self.healthy()?;
-        let kernel = self
-            .kernels
-            .get_mut(&function)
-            .ok_or(Error::InvalidHandle)?;
-        if self.halted {
-            return Ok(());
-        }
-        let (layout, params) = (&kernel.program().params, &mut self.scratch);
-        params.clear();
-        for (range, argument) in layout.iter().zip(arguments.slice(layout.len())?) {
-            params.resize(range.start, 0);
-            params.extend(argument.slice(range.len())?);
-        }
-        self.report.launches += 1;
-        self.last_kernel = Some(kernel.program().name.clone());
-        let outcome = self.device.launch(kernel, shape, params);
-        let output = std::mem::take(&mut self.device.executor.output);
-        if !self.supervised && !output.is_empty() {
-            // A kernel cannot learn that its output was lost.
-            std::io::stdout()
-                .write_all(&output)
-                .and_then(|()| std::io::stdout().flush())
-                .ok();
-        }
-        outcome.or_else(|stop| self.stop(*stop))
+    fn global(&mut self, address: Out<u64>, len: Out<u64>, module: Handle, name: Text) -> Status {
+        let (module, _) = self.modules.get(&module).ok_or(Error::InvalidHandle)?;
+        let base = *module
+            .globals
+            .get(&*String::from_utf8_lossy(name.bytes()?))
+            .ok_or(Error::NotFound)?;
+        address.offer(base);
+        len.offer(
+            self.device
+                .memory
+                .allocations
+                .near(base)
+                .ok_or(Error::NotFound)?
+                .len,
+        );
+        Ok(())
     }
 }
 
-api! {
-    fn cuModuleLoadData | cuModuleLoadDataEx(module: Out<Handle>, image: Text) |driver| driver.load(module, image.bytes()?);
-    fn cuModuleLoad(module: Out<Handle>, path: Text) |driver| {
-        driver.load(module, &std::fs::read(OsStr::from_bytes(path.bytes()?)).map_err(|_| Error::FileNotFound)?)
+api! { at_once:
+    fn cuModuleLoadData | cuModuleLoadFatBinary(module: Out<Handle>, data: Text) |driver| {
+        driver.ready().and_then(|()| driver.load(module, &image::read(data)?, |_| {}))
     };
-    fn cuModuleUnload(module: Handle) |driver| {
+    fn cuModuleLoadDataEx(module: Out<Handle>, data: Text, count: u32, options: Host<u32>, values: Host<Host<u8>>) |driver| {
+        let (options, values) = (options.slice(count as usize)?, values.slice(count as usize)?);
+        driver.ready().and_then(|()| driver.load(module, &image::read(data)?, |text| log_error(text, options, values)))
+    };
+    fn cuModuleLoad(module: Out<Handle>, path: Text) |driver| {
+        driver.ready().and_then(|()| driver.load(module, &read_file(path)?, |_| {}))
+    };
+    fn cuLibraryLoadData(library: Out<Handle>, data: Text) |driver| driver.load(library, &image::read(data)?, |_| {});
+    fn cuLibraryLoadFromFile(library: Out<Handle>, path: Text) |driver| driver.load(library, &read_file(path)?, |_| {});
+    fn cuModuleUnload | cuLibraryUnload(module: Handle) |driver| {
         let (module, kernels) = driver.modules.remove(&module).ok_or(Error::InvalidHandle)?;
         kernels.values().for_each(|kernel| drop(driver.kernels.remove(kernel)));
         module.unload(&mut driver.device.memory);
         Ok(())
     };
-    fn cuModuleGetFunction(function: Out<Handle>, module: Handle, name: Text) |driver| {
+    fn cuModuleGetLoadingMode(mode: Out<u32>) |_| {
+        const LAZY: u32 = 2;
+        mode.set(LAZY)
+    };
+
+    fn cuModuleGetFunction | cuLibraryGetKernel(function: Out<Handle>, module: Handle, name: Text) |driver| {
         function.set(driver.function(module, &String::from_utf8_lossy(name.bytes()?))?)
     };
-    fn cuModuleGetGlobal_v2(address: Out<u64>, len: Out<u64>, module: Handle, name: Text) |driver| {
-        let (module, _) = driver.modules.get(&module).ok_or(Error::InvalidHandle)?;
-        let base = *module.globals.get(&*String::from_utf8_lossy(name.bytes()?)).ok_or(Error::NotFound)?;
-        let variable = driver.device.memory.allocations.near(base).ok_or(Error::NotFound)?;
-        // Either result may be unwanted.
-        address.set(base).or(Ok(())).and(len.set(variable.len).or(Ok(())))
+    fn cuModuleGetGlobal_v2 | cuLibraryGetGlobal(address: Out<u64>, len: Out<u64>, module: Handle, name: Text) |driver| {
+        driver.global(address, len, module, name)
     };
-    fn cuFuncSetAttribute(function: Handle, attribute: u32, value: u32) |driver| {
-        let kernel = driver.kernels.get_mut(&function).ok_or(Error::InvalidHandle)?;
-        if attribute == MAX_DYNAMIC_SHARED_SIZE_BYTES {
-            if kernel.program().static_shared_bytes() + u64::from(value) > MAX_SHARED_BYTES.into() {
-                return Err(Error::InvalidValue);
-            }
-            kernel.max_dynamic_shared_bytes = value;
-        }
-        Ok(())
+    fn cuLibraryGetModule(module: Out<Handle>, library: Handle) |driver| {
+        valid(driver.modules.contains_key(&library)).and_then(|()| module.set(library))
     };
-    fn cuLaunchKernel | cuLaunchCooperativeKernel(
-        function: Handle, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,
-        shared_bytes: u32, _stream: Handle, arguments: Host<Host<u8>>
-    ) |driver| {
-        let shape = LaunchShape { grid: [grid_x, grid_y, grid_z], block: [block_x, block_y, block_z], shared_bytes };
-        driver.launch(function, shape, arguments)
-    };
+    fn cuKernelGetFunction(function: Out<Handle>, kernel: Handle) |driver| driver.kernel(kernel).and_then(|_| function.set(kernel));
 }

@@ -19,6 +19,29 @@ impl<T> Out<T> {
         unsafe { self.0.write_unaligned(value) };
         Ok(())
     }
+
+    /// For a result that the caller may decline with a null pointer.
+    pub fn offer(self, value: T) {
+        self.set(value).ok();
+    }
+
+    /// For a result whose type depends on another argument.
+    pub fn cast<U>(self) -> Out<U> {
+        Out(self.0.cast())
+    }
+}
+
+impl Out<u8> {
+    /// Writes as much of `text` as fits in `capacity` bytes, with a zero after it.
+    pub fn set_text(self, text: &str, capacity: usize) -> Status {
+        let kept = text
+            .len()
+            .min(capacity.checked_sub(1).ok_or(Error::InvalidValue)?);
+        Host(self.0)
+            .slice_mut(kept + 1)?
+            .copy_from_slice(&[&text.as_bytes()[..kept], &[0]].concat());
+        Ok(())
+    }
 }
 
 /// The caller's memory, whose length comes separately.
@@ -29,6 +52,35 @@ pub struct Host<T>(*mut T);
 impl<T> Host<T> {
     pub fn is_null(&self) -> bool {
         self.0.is_null()
+    }
+
+    pub fn address(&self) -> u64 {
+        self.0.expose_provenance() as u64
+    }
+
+    /// For memory whose type depends on another argument.
+    pub fn cast<U>(&self) -> Host<U> {
+        Host(self.0.cast())
+    }
+
+    pub fn out(&self) -> Out<T> {
+        Out(self.0)
+    }
+
+    /// The same memory, from `count` elements on.
+    pub fn skip(&self, count: u64) -> Self {
+        Self(self.0.wrapping_add(count as usize))
+    }
+
+    pub fn get(&self) -> Status<T>
+    where
+        T: Copy,
+    {
+        if self.is_null() {
+            return Err(Error::InvalidValue);
+        }
+        // SAFETY: the caller vouches for it.
+        Ok(unsafe { self.0.read_unaligned() })
     }
 
     /// `len` must be the length that the caller gave or the API implies.
@@ -58,6 +110,11 @@ impl<T> Host<T> {
 pub struct Text(*const c_char);
 
 impl Text {
+    /// For bytes that turn out to be binary.
+    pub fn binary(&self) -> Host<u8> {
+        Host(self.0.cast_mut().cast())
+    }
+
     pub fn bytes(&self) -> Status<&[u8]> {
         if self.0.is_null() {
             return Err(Error::InvalidValue);

@@ -4,10 +4,15 @@ use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
+use super::context::Contexts;
+use super::libraries::Libraries;
+use super::pinned::Pinned;
 use super::status::{Error, Status};
+use super::stream::Streams;
+use super::{callbacks, journal};
 use crate::device::{Device, Kernel, LoadedModule};
 use crate::exec::context::Stop;
-use crate::report::{FAILED_ASSERTION, Fault, FaultKind, Report};
+use crate::report::{Entry, FAILED_ASSERTION, Fault, FaultKind, Report};
 
 /// Stands for a module, a function, a stream or an event.
 pub type Handle = usize;
@@ -29,8 +34,12 @@ pub struct Driver {
     pub last_kernel: Option<Arc<str>>,
     /// The error of a failed kernel, which a card repeats until its context is reset.
     pub sticky: Option<Error>,
-    /// How many users the context has.
-    pub retained: usize,
+    pub contexts: Contexts,
+    pub streams: Streams,
+    pub pinned: Pinned,
+    /// Each memory pool's attributes.
+    pub pools: BTreeMap<Handle, [u64; 4]>,
+    pub libraries: Libraries,
     /// Kept to save allocating it for each call.
     pub scratch: Vec<u8>,
     handles: Handle,
@@ -47,7 +56,8 @@ pub fn lock() -> MutexGuard<'static, Driver> {
     DRIVER.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub fn with(call: impl FnOnce(&mut Driver) -> Status) -> u32 {
+/// Runs a call that needs no earlier work to have finished.
+pub fn at_once(call: impl FnOnce(&mut Driver) -> Status) -> u32 {
     let driver = &mut *lock();
     let status = catch_unwind(AssertUnwindSafe(|| call(driver)));
     let status = status.unwrap_or_else(|_| {
@@ -56,6 +66,19 @@ pub fn with(call: impl FnOnce(&mut Driver) -> Status) -> u32 {
         ))
     });
     status.map_or_else(|error| error as u32, |()| 0)
+}
+
+/// Runs a call that works on memory or waits: after the host functions queued before it, and
+/// with its stores to pinned memory passed on to the host.
+pub fn in_order(call: impl FnOnce(&mut Driver) -> Status) -> u32 {
+    if let Err(error) = callbacks::wait_for(callbacks::last()) {
+        return error as u32;
+    }
+    at_once(|driver| {
+        let status = call(driver);
+        driver.write_back();
+        status
+    })
 }
 
 impl Driver {
@@ -69,33 +92,40 @@ impl Driver {
         self.sticky.map_or(Ok(()), Err)
     }
 
-    fn say(&self, message: std::fmt::Arguments) {
+    fn say(&self, entry: impl FnOnce() -> Entry) {
         if !self.supervised {
-            eprintln!("stridefuzz: {message}");
+            journal::write(&entry());
         }
     }
 
     fn record(&mut self, fault: Fault) {
-        let kernel = fault
-            .kernel
-            .as_ref()
-            .map_or(String::new(), |kernel| format!("{kernel} "));
-        let source = fault.source.as_ref().map_or(String::new(), |source| {
-            format!(" ({}:{})", source.file, source.line)
-        });
-        self.say(format_args!(
-            "{}: {kernel}{}{source}",
-            fault.kind.name(),
-            fault.detail
-        ));
+        self.say(|| Entry::Fault(fault.clone()));
         if self.report.faults.len() < MAX_FAULTS {
             self.report.faults.push(fault);
         }
     }
 
-    pub fn unsupported(&mut self, what: String) {
-        self.say(format_args!("unsupported: {what}"));
+    /// Notes something that is not modelled, and gives the error for it.
+    pub fn unsupported(&mut self, what: String) -> Error {
+        self.say(|| Entry::Unsupported(what.clone()));
         self.report.unsupported.get_or_insert(what);
+        Error::NotSupported
+    }
+
+    /// Runs a kernel, or a library's routine that stands for one.
+    pub fn run(
+        &mut self,
+        name: Arc<str>,
+        kernel: impl FnOnce(&mut Self) -> Result<(), Box<Stop>>,
+    ) -> Status {
+        self.healthy()?;
+        if self.halted {
+            return Ok(());
+        }
+        self.say(|| Entry::Launch);
+        self.report.launches += 1;
+        self.last_kernel = Some(name);
+        kernel(self).or_else(|stop| self.stop(*stop))
     }
 
     /// Deals with the outcome of a copy, a memset or a free.
@@ -127,12 +157,9 @@ impl Driver {
                 self.record(fault);
                 error
             }
-            Stop::Unsupported(what) => {
-                self.unsupported(what);
-                Error::NotSupported
-            }
+            Stop::Unsupported(what) => self.unsupported(what),
             Stop::Inconclusive(why) => {
-                self.say(format_args!("inconclusive: {why}"));
+                self.say(|| Entry::Inconclusive(why.clone()));
                 self.report.inconclusive.get_or_insert(why);
                 Error::LaunchTimeout
             }

@@ -1,5 +1,6 @@
 //! Puts the driver on disk, for programs that link CUDA's libraries.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{fs, io};
@@ -9,22 +10,28 @@ use super::library::DRIVER;
 const DRIVER_NAME: &str = "libcuda.so.1";
 
 /// The libraries whose functions the driver has.
-const ALIASES: [&str; 6] = [
+const ALIASES: [&str; 9] = [
     "libcuda.so",
     "libcublas.so",
     "libcublas.so.12",
     "libcublas.so.13",
+    "libcublasLt.so",
+    "libcublasLt.so.12",
+    "libcublasLt.so.13",
     "libcurand.so",
     "libcurand.so.10",
 ];
 /// Programs link these without needing them. As archives they satisfy the linker, and the loader
 /// never takes them for the real ones.
-const PLACEHOLDERS: [&str; 3] = ["libcublasLt.a", "libnvrtc.a", "libcudart.a"];
+const PLACEHOLDERS: [&str; 2] = ["libnvrtc.a", "libcudart.a"];
 
-/// Writes the driver into `dir` under the names of libcuda, cuBLAS, cuBLASLt, cuRAND, NVRTC and
-/// cudart, for linking and for running, and returns the library to put in `LD_PRELOAD`. Each file
-/// appears whole or not at all.
-pub fn install(dir: &Path) -> io::Result<PathBuf> {
+/// Writes the driver into a folder in `parent` under the names of libcuda, cuBLAS, cuBLASLt, cuRAND,
+/// NVRTC and cudart, for linking and for running, and returns the library to put in `LD_PRELOAD`.
+/// Each file appears whole or not at all.
+pub fn install(parent: &Path) -> io::Result<PathBuf> {
+    // Each build has its own folder, so that none replaces the driver under another's program.
+    let build = BuildHasherDefault::<DefaultHasher>::new().hash_one(DRIVER);
+    let dir = &parent.join(format!("{build:016x}"));
     fs::create_dir_all(dir)?;
     let write = |name: &str, bytes: &[u8]| {
         if fs::read(dir.join(name)).is_ok_and(|old| old == bytes) {

@@ -2,12 +2,14 @@
 
 mod huge;
 mod install;
+mod journal;
 mod library;
 
 use std::ffi::c_void;
 use std::sync::OnceLock;
 
 pub use install::install;
+pub use journal::Journal;
 use library::Library;
 
 use crate::report::{FeedbackHooks, KernelInfo, Report};

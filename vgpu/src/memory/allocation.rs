@@ -13,6 +13,11 @@ pub enum Background {
     Unwritten,
     /// These four bytes, repeated.
     Pattern([u8; 4]),
+    /// The host's bytes from `base` on, which `fetch` copies from an address.
+    Mirror {
+        base: u64,
+        fetch: fn(u64, &mut [u8]),
+    },
 }
 
 impl Background {
@@ -25,6 +30,10 @@ impl Background {
             }
             Self::Pattern(pattern) => {
                 repeat(pattern, offset, data);
+                State::Defined
+            }
+            Self::Mirror { base, fetch } => {
+                fetch(base + offset, data);
                 State::Defined
             }
         }
@@ -128,7 +137,7 @@ impl Allocation {
 
     /// Fills with `pattern`, whose first byte belongs at offsets that are multiples of four.
     pub fn fill(&mut self, offset: u64, len: u64, pattern: [u8; 4], pool: &mut Pool) {
-        if len == self.len {
+        if len == self.len && !matches!(self.background, Background::Mirror { .. }) {
             return self.reset(Background::Pattern(pattern), pool);
         }
         if self.can_defer(len) {
