@@ -264,11 +264,11 @@ pub fn describe(fault: &Fault) -> Finding {
             format!("block ({bx},{by},{bz}), thread ({tx},{ty},{tz})")
         });
     let place: Vec<_> = [site.clone(), code, thread].into_iter().flatten().collect();
-    let title = format!(
-        "{} {}",
-        kernel.as_deref().unwrap_or("the host"),
-        fault.detail
-    );
+    // Without a kernel, the detail names who acted.
+    let title = match &kernel {
+        Some(kernel) => format!("{kernel} {}", fault.detail),
+        None => fault.detail.clone(),
+    };
     let details = Vec::from_iter((!place.is_empty()).then(|| place.join("   ")));
     let finding = Finding {
         details,

@@ -3,6 +3,7 @@
 mod cases;
 mod exec;
 mod fuzz;
+mod inspect;
 mod replay;
 mod shrink;
 
@@ -40,6 +41,8 @@ enum Command {
     Replay(replay::Replay),
     /// Make a failing case minimal
     Shrink(shrink::Shrink),
+    /// List the kernels in a file, and whatever in them the virtual GPU cannot run
+    Inspect(inspect::Inspect),
     /// Run a CUDA driver-API program on the virtual GPU
     Exec(exec::Exec),
 }
@@ -66,6 +69,7 @@ pub fn main(attach: Attach) -> ExitCode {
     let command = Cli::parse().command;
     let status = match &command {
         Command::Exec(exec) => exec.run(),
+        Command::Inspect(inspect) => inspect.run(),
         Command::Fuzz(fuzz::Fuzz { subject, .. })
         | Command::Replay(replay::Replay { subject, .. })
         | Command::Shrink(shrink::Shrink { subject, .. })

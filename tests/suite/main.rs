@@ -5,7 +5,9 @@ mod collective;
 mod compilers;
 mod corpus;
 mod engine;
+mod exec;
 mod generator;
+mod inspect;
 mod properties;
 
 use std::path::Path;
@@ -19,19 +21,25 @@ struct Output {
     stderr: String,
 }
 
+impl Output {
+    fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            status: output.status.code().unwrap_or(-1),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+}
+
 fn stridefuzz(folder: impl AsRef<Path>, arguments: &[&str]) -> Output {
     let mut command = Command::new(env!("CARGO_BIN_EXE_stridefuzz"));
     // No card, even on a machine that has one.
-    let output = command
-        .args(arguments)
-        .current_dir(folder)
-        .env("CUDA_VISIBLE_DEVICES", "")
-        .output()
-        .unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    Output {
-        status: output.status.code().unwrap(),
-        stdout: text(output.stdout),
-        stderr: text(output.stderr),
-    }
+    Output::of(
+        command
+            .args(arguments)
+            .current_dir(folder)
+            .env("CUDA_VISIBLE_DEVICES", ""),
+    )
 }
