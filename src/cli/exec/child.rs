@@ -29,9 +29,10 @@ pub fn wait(mut child: Child, mut meanwhile: impl FnMut() -> Result<()>) -> Resu
         }
         let ended = child.try_wait()?;
         meanwhile()?;
-        match ended.and_then(|status| status.code().or(Some(128 + status.signal()?))) {
-            Some(status) => return Ok(status as u8),
-            None => std::thread::sleep(PAUSE),
+        if let Some(status) = ended {
+            let killed = status.signal().map(|signal| 128 + signal);
+            return Ok(status.code().or(killed).unwrap_or(2) as u8);
         }
+        std::thread::sleep(PAUSE);
     }
 }
