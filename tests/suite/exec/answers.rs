@@ -1,7 +1,8 @@
-//! Calls, right and wrong, whose answers were recorded on a card and are in `answers/`.
+//! Calls, right and wrong, whose answers are in `answers/`. Those follow NVIDIA's documents, and
+//! have not been compared with a card.
 //!
-//! With `STRIDEFUZZ_DEVICE=cuda` the same tests run on a card, and `STRIDEFUZZ_RECORD=FOLDER` then
-//! writes its answers there.
+//! With `STRIDEFUZZ_DEVICE=cuda` the same tests run on a card. `STRIDEFUZZ_RECORD=FOLDER` writes
+//! the answers there instead of comparing them.
 
 use std::path::Path;
 use std::process::Command;
@@ -13,14 +14,14 @@ use super::cuda::{KERNELS, Word, add, download, kernel, on_host, start, text, up
 macro_rules! ask {
     ($name:ident $arguments:tt $(; $then:expr)?) => {{
         let call: String = stringify!($name $arguments).split_whitespace().collect();
-        print!("{call}: {}", call!($name $arguments));
+        print!("{}: {}", call.replace("&mut", "&"), call!($name $arguments));
         $(print!(", {:?}", $then);)?
         println!();
     }};
 }
 pub(super) use ask;
 
-pub fn answers_as_a_card(name: &str, program: impl FnOnce()) {
+pub fn check_answers(name: &str, program: impl FnOnce()) {
     let on_card = std::env::var("STRIDEFUZZ_DEVICE").is_ok_and(|device| device == "cuda");
     let output = super::run_in(
         if on_card {
@@ -31,14 +32,14 @@ pub fn answers_as_a_card(name: &str, program: impl FnOnce()) {
         program,
     );
     let file = format!("{name}.txt");
-    if let Some(folder) = std::env::var_os("STRIDEFUZZ_RECORD").filter(|_| on_card) {
+    if let Some(folder) = std::env::var_os("STRIDEFUZZ_RECORD") {
         std::fs::write(Path::new(&folder).join(file), &output.stdout).unwrap();
-        return assert_eq!(output.status, 0, "{}", output.stderr);
+        return;
     }
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/suite/exec/answers");
     let recorded = std::fs::read_to_string(folder.join(file)).unwrap();
     let pairs = recorded.lines().zip(output.stdout.lines());
-    let different: Vec<_> = pairs.filter(|(card, here)| card != here).collect();
+    let different: Vec<_> = pairs.filter(|(right, got)| right != got).collect();
     assert!(different.is_empty(), "{different:#?}");
     assert_eq!(
         output.stdout.lines().count(),
@@ -50,7 +51,7 @@ pub fn answers_as_a_card(name: &str, program: impl FnOnce()) {
 
 #[test]
 fn contexts() {
-    answers_as_a_card("contexts", || {
+    check_answers("contexts", || {
         let (mut out, mut flags, mut active) = (0u64, 0u32, 0u32);
         ask!(cuDeviceGetCount(&mut out));
         ask!(cuCtxGetCurrent(&mut out));
@@ -130,7 +131,7 @@ fn streams_and_events() {
     extern "C" fn wait_at_the_gate(_: usize) {
         drop(GATE.lock());
     }
-    answers_as_a_card("streams", || {
+    check_answers("streams", || {
         start();
         let (mut out, mut number, mut time) = (0u64, 0i32, 0f32);
         ask!(cuStreamCreate(&mut out, 2));
@@ -175,7 +176,7 @@ fn streams_and_events() {
 
 #[test]
 fn device_memory() {
-    answers_as_a_card("memory", || {
+    check_answers("memory", || {
         start();
         let (mut out, mut size, mut number) = (0u64, 0u64, 0u32);
         ask!(cuMemAlloc_v2(&mut out, 0));
@@ -229,7 +230,7 @@ fn device_memory() {
         let boxes = [
             1,
             0,
-            1,
+            0,
             0,
             1,
             (&source).word(),
@@ -266,7 +267,7 @@ fn device_memory() {
 
 #[test]
 fn memory_on_the_host() {
-    answers_as_a_card("pinned", || {
+    check_answers("pinned", || {
         start();
         let (mut out, mut number) = (0u64, 0u32);
         ask!(cuMemHostAlloc(&mut out, 0, 0));
@@ -319,7 +320,7 @@ fn memory_on_the_host() {
 
 #[test]
 fn modules_and_launches() {
-    answers_as_a_card("launches", || {
+    check_answers("launches", || {
         start();
         let (mut out, mut size, mut number, mut block) = (0u64, 0u64, 0i32, 0i32);
         ask!(cuModuleLoad(&mut out, &*text("no such file")));
@@ -388,7 +389,7 @@ fn modules_and_launches() {
 
 /// What later calls answer once `fail` has launched a kernel that fails.
 fn after_a_failure(name: &str, fail: impl FnOnce(u64) -> u32) {
-    answers_as_a_card(name, || {
+    check_answers(name, || {
         start();
         let (x, mut out) = (upload(&[0u32; 2]), 0u64);
         println!("the launch: {}", fail(x));

@@ -119,11 +119,16 @@ fn what_is_not_modelled_is_named() {
             call!(cuGraphCreate(&mut 0u64, 0)),
             call!(cuGraphCreate(&mut 0u64, 0)),
             call!(cublasStrsm_v2()),
+            // A table that the CUDA runtime does not need.
+            call!(cuGetExportTable(&mut 0u64, &[1u8; 16])),
             call!(cuModuleLoadData(&mut 0u64, c"\x7fELF")),
         ];
         print!("{statuses:?}");
     });
-    assert_eq!((output.status, &*output.stdout), (3, "[801, 801, 15, 209]"));
+    assert_eq!(
+        (output.status, &*output.stdout),
+        (3, "[801, 801, 15, 801, 209]")
+    );
     assert_eq!(
         output.stderr,
         "\

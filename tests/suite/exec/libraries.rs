@@ -1,6 +1,6 @@
 //! cuBLAS and cuRAND.
 
-use super::answers::{answers_as_a_card, ask};
+use super::answers::{ask, check_answers};
 use super::cuda::{download, start, upload};
 use super::run;
 
@@ -18,7 +18,7 @@ fn numbers<T>(convert: impl Fn(f32) -> T) -> u64 {
 
 #[test]
 fn gemm() {
-    answers_as_a_card("gemm", || {
+    check_answers("gemm", || {
         start();
         let (blas, a, one, two, zero) =
             (get!(cublasCreate_v2()), numbers(|x| x), &1f32, &2f32, &0f32);
@@ -112,7 +112,7 @@ fn random_numbers() {
         let variance = values.iter().map(|x| (x - mean).powi(2)).sum::<f32>() / COUNT as f32;
         [mean, variance].map(|moment| (10.0 * moment).round() as i32)
     }
-    answers_as_a_card("random", || {
+    check_answers("random", || {
         start();
         let (generator, x, count) = (
             get!(curandCreateGenerator(100)),

@@ -3,8 +3,11 @@
 use std::ffi::{CString, c_char, c_int, c_void};
 
 use super::device::DRIVER_VERSION;
-use super::pointers::{Out, Text};
+use super::pointers::{Host, Out, Text};
 use super::status::{Error, Status, valid};
+
+/// Names the private functions without which the CUDA runtime cannot start.
+const RUNTIME_TABLE: u128 = 0x6bd5fb6c_5bf4e74a_8987d939_12fd9df9;
 
 const RTLD_LAZY: c_int = 1;
 const RTLD_NOLOAD: c_int = 4;
@@ -61,7 +64,9 @@ api! { at_once:
         missing.offer(found.is_none().into());
         function.set(found.unwrap_or(0))
     };
-    fn cuGetExportTable() |driver| {
-        Err(driver.unsupported("cuGetExportTable: the program uses the CUDA runtime (cudart), and only the driver API is served".into()))
+    // NVRTC asks for other tables, and does as well without them.
+    fn cuGetExportTable(_table: Out<usize>, id: Host<[u8; 16]>) |driver| match u128::from_be_bytes(id.get()?) {
+        RUNTIME_TABLE => Err(driver.unsupported("the CUDA runtime (cudart): only the driver API is served".into())),
+        _ => Err(Error::NotSupported),
     };
 }

@@ -104,7 +104,7 @@ api! { at_once:
     ) |driver| driver.stream(stream).and_then(|_| status.set(0));
     fn cuStreamQuery(stream: Handle) |driver| driver.stream(stream).and(driver.healthy()).and(callbacks::reached(callbacks::last()));
     fn cuStreamWaitEvent(stream: Handle, event: Handle, flags: u32) |driver| {
-        driver.stream(stream).and(driver.healthy()).and(valid(flags <= 1)).and(driver.event(event)).map(drop)
+        driver.stream(stream).and(valid(flags <= 1)).and(driver.event(event)).map(drop)
     };
 
     fn cuEventCreate(event: Out<Handle>, flags: u32) |driver| {
@@ -116,8 +116,9 @@ api! { at_once:
         Ok(())
     };
     fn cuEventDestroy_v2(event: Handle) |driver| driver.streams.events.remove(&event).map(drop).ok_or(Error::InvalidHandle);
+    // A kernel's failure does not show here: on a card it would still be running.
     fn cuEventRecord | cuEventRecordWithFlags(event: Handle, stream: Handle) |driver| {
-        let event = driver.stream(stream).and(driver.healthy()).and(driver.event(event))?;
+        let event = driver.stream(stream).and(driver.event(event))?;
         (event.after, event.recorded) = (callbacks::last(), Some(Instant::now()));
         Ok(())
     };
