@@ -1,7 +1,7 @@
 //! The processor time from a module's text to its first kernel being ready to launch.
 //!
 //! `cargo bench -p stridefuzz-vgpu --bench module -- FILE.ptx KERNEL`. With no arguments, the
-//! module is 2.4 MB of the engine's kernels.
+//! module is at least 2.4 MB of the engine's kernels.
 
 use cpu_time::ProcessTime;
 use cudarc::driver::CudaContext;
