@@ -71,6 +71,8 @@ fn test(
                 1 => Some(Formula::binary(|a: $T, b: $T| a < b)),
                 2 => Some(Formula::binary(|a: $T, b: $T| a == b)),
                 3 => Some(Formula::binary(|a: $T, b: $T| a <= b)),
+                8 => Some(Formula::binary(|a: $T, b: $T| a.is_nan() | b.is_nan())),
+                7 => Some(Formula::binary(|a: $T, b: $T| !a.is_nan() & !b.is_nan())),
                 9 => Some(Formula::binary(|a: $T, b: $T| !a.ge(&b))),
                 11 => Some(Formula::binary(|a: $T, b: $T| !a.gt(&b))),
                 13 => Some(Formula::binary(|a: $T, b: $T| a != b)),

@@ -142,7 +142,10 @@ pub fn convert(b: &mut Builder, inst: &mut Inst) -> Lowered {
             })
         }
         (None, Some(Format::F32)) if to == Tf32 => {
-            Formula::scalar(move |[a, ..]| options.between(Format::TF32, Format::F32, a) << 13)
+            Formula::scalar(move |[a, ..]| match options.rounding {
+                Rounding::NearestAway if Format::F32.is_nan(a) => a & !0x1fff,
+                _ => options.between(Format::TF32, Format::F32, a) << 13,
+            })
         }
         (None, Some(Format::F32)) if let Some(half) = Format::of(to) => {
             let each = move |bits| options.between(half, Format::F32, bits);
@@ -189,9 +192,10 @@ fn vectorised(to: Type, from: Type, options: Options) -> Option<Formula> {
     }
     Some(match (to, from, options.to_integer) {
         (F32, F16, None) => Formula::unary(fast::F16::widen),
-        (F32, Bf16, None) => Formula::unary(fast::Bf16::widen),
+        (F32, Bf16, None) => Formula::unary(|a: u32| a << 16).spreading(Spread::Moves(1)),
         (F16, F32, None) => Formula::unary(fast::F16::narrow),
         (Bf16, F32, None) => Formula::unary(fast::Bf16::narrow),
+        (F32, F32, None) => resize(F32, Class::Narrow),
         (F32, S32, None) => Formula::unary(|a: i32| a as f32),
         (F32, U32, None) => Formula::unary(|a: u32| a as f32),
         (F32, S64, None) => Formula::unary(|a: i64| a as f32),

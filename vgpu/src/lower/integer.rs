@@ -263,7 +263,8 @@ pub fn with_carry(b: &mut Builder, inst: &mut Inst) -> Lowered {
         .carry
         .unwrap_or_else(|| b.register(Class::Predicate));
     b.scope.carry = Some(flag);
-    // As on a card, a subtraction adds the complement, so a clear flag is a borrow.
+    // As in the machine code that `ptxas` makes, a subtraction adds the complement, so a clear
+    // flag is a borrow.
     inputs.insert(
         0,
         (

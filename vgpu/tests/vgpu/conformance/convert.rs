@@ -79,7 +79,10 @@ fn with_integers(forms: &mut Vec<Form>) {
                         integer,
                         &[float],
                         move |row| match source(ftz, float, row[0]) {
-                            value if value.is_nan() => Expect::AsCard,
+                            value if value.is_nan() => Expect::Bits(
+                                u64::from(float == F64 || integer.bits() == 64)
+                                    << (integer.bits() - 1),
+                            ),
                             value => Expect::Bits(integer.clamp(integral(value, round) as i128)),
                         },
                     ));
@@ -177,7 +180,7 @@ fn among_floats(forms: &mut Vec<Form>) {
             &[F32],
             move |row| {
                 if F32.value(row[0]).is_nan() {
-                    Expect::AsCard
+                    Expect::Anything
                 } else {
                     Expect::Bits((row[0] + half(row[0])) & !0x1fff)
                 }

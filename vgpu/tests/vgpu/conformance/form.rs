@@ -18,9 +18,9 @@ pub enum Expect {
     Nan,
     /// A float in this closed range.
     Between(f64, f64),
-    /// Whatever a card gives.
-    AsCard,
-    /// Not even a card need be consistent.
+    /// The low and the high half of a pair; `None` is any NaN.
+    Halves([Option<u64>; 2]),
+    /// The ISA gives no bound.
     Anything,
 }
 
@@ -173,7 +173,15 @@ impl Form {
                 Expect::Bits(bits) => result != bits & ty.mask(),
                 Expect::Nan => !ty.value(result).is_nan(),
                 Expect::Between(low, high) => !(low..=high).contains(&ty.value(result)),
-                Expect::AsCard | Expect::Anything => false,
+                Expect::Halves(halves) => [result & 0xffff, result >> 16]
+                    .into_iter()
+                    .zip(halves)
+                    .any(|(half, expected)| {
+                        expected.map_or(!ty.half().value(half).is_nan(), |bits| {
+                            half != bits & 0xffff
+                        })
+                    }),
+                Expect::Anything => false,
             });
         match wrong.next() {
             None => Ok(()),
@@ -191,7 +199,7 @@ impl Form {
             .judged(results)
             .filter_map(|(_, ty, result, expected)| match expected {
                 Expect::Nan if ty == Ty::F64 => Some(u64::MAX),
-                Expect::Bits(_) | Expect::Nan | Expect::AsCard => Some(result),
+                Expect::Bits(_) | Expect::Nan | Expect::Halves(_) => Some(result),
                 Expect::Between(..) | Expect::Anything => None,
             })
             .peekable();

@@ -255,6 +255,7 @@ fn carries(forms: &mut Vec<Form>) {
             },
         ));
     }
+    // The ISA does not say how the two mix; this is what `ptxas` makes of them.
     let mixed =
         "sub.cc.u32 d0, s0, s1; addc.u32 d0, 0, 0; add.cc.u32 d1, s0, s1; subc.u32 d1, 0, 0;";
     forms.push(Form::snippet(
@@ -262,7 +263,12 @@ fn carries(forms: &mut Vec<Form>) {
         mixed,
         &[U(32); 2],
         &[U(32); 2],
-        |_| vec![Expect::AsCard; 2],
+        |row| {
+            vec![
+                Expect::Bits((row[0] >= row[1]).into()),
+                Expect::Bits(((row[0] + row[1]) >> 32).wrapping_sub(1)),
+            ]
+        },
     ));
 }
 

@@ -115,12 +115,48 @@ fn mma_in_quads(layouts: &str, sums: Ty) -> Form {
         list("d", 0..c),
         list("s", 4..4 + c)
     );
-    let form = Form::snippet(
+    let (a_by_rows, b_by_rows) = (layouts.starts_with("row"), layouts.ends_with("row"));
+    let form = Form::collective(
         &opcode,
         &body,
         &vec![B(32); c],
         &vec![B(32); 4 + c],
-        move |_| vec![Expect::AsCard; c],
+        move |rows, lane| {
+            // A line of eight is split between two quads, 16 lanes apart.
+            let factor = |first, along_k: bool, line: usize, k: usize| {
+                let (in_quad, index) = if along_k {
+                    (line % 4, k)
+                } else {
+                    (k, line % 4)
+                };
+                element(
+                    &rows[line / 4 * 16 + (lane & 12) + in_quad],
+                    first,
+                    F16,
+                    index,
+                )
+            };
+            let sum = |index: usize| {
+                let (row, column) = match sums {
+                    F16 => (lane % 4, index),
+                    _ => (
+                        lane % 2 + index / 2 % 2 * 2,
+                        index / 4 * 4 + (lane & 2) + index % 2,
+                    ),
+                };
+                let product = |k| {
+                    factor(0, a_by_rows, lane / 16 * 4 + row, k) * factor(2, !b_by_rows, column, k)
+                };
+                (0..4).fold(element(&rows[lane], 4, sums, index), |sum, k| {
+                    sum + product(k)
+                })
+            };
+            (0..c)
+                .map(|register| {
+                    Expect::Bits(pack(sums, |at| sum(register * per_register(sums) + at)))
+                })
+                .collect()
+        },
     );
     with_small_integers(form, [vec![F16; 4], vec![sums; c]].concat())
 }

@@ -1,8 +1,8 @@
-//! Runs every family of instructions on edge-rich operands. The results must agree with an
-//! independent reference, and bit for bit with those that a card gave.
+//! Runs every family of instructions on edge-rich operands, against an independent reference.
 //!
-//! With `STRIDEFUZZ_TEST_DEVICE=cuda` the same tests run on a card. With `STRIDEFUZZ_TEST_RECORD=DIR`
-//! they also write each family's digests there, in the form of `answers/`, and its raw results.
+//! With `STRIDEFUZZ_TEST_DEVICE=cuda` the same tests run on a card. `STRIDEFUZZ_TEST_RECORD=DIR`
+//! writes each family's PTX, raw results and digests there. A family whose digests from a card are
+//! in `answers/` must match them bit for bit as well.
 
 #![allow(clippy::type_complexity, reason = "tables of named closures")]
 

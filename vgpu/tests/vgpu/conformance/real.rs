@@ -73,10 +73,9 @@ pub fn finish(opcode: &str, ty: Ty, bits: u64) -> Expect {
 
 /// Two results of 16 bits as one.
 pub fn pack(low: Expect, high: Expect) -> Expect {
-    match (low, high) {
-        (Expect::Bits(low), Expect::Bits(high)) => Expect::Bits(high << 16 | low & 0xffff),
-        (Expect::Between(..) | Expect::Anything, _)
-        | (_, Expect::Between(..) | Expect::Anything) => Expect::Anything,
-        _ => Expect::AsCard,
-    }
+    Expect::Halves([low, high].map(|half| match half {
+        Expect::Bits(bits) => Some(bits),
+        Expect::Nan => None,
+        other => panic!("{other:?} is not exact"),
+    }))
 }

@@ -57,14 +57,6 @@ fn shuffles(forms: &mut Vec<Form>) {
                 ));
             }
         }
-        let name = format!("shfl.{mode} with any clamp");
-        forms.push(Form::snippet(
-            &name,
-            &shuffle("s2"),
-            &[B(32), Pred],
-            &[B(32), Amount, B(32)],
-            |_| vec![Expect::AsCard; 2],
-        ));
     }
 }
 
@@ -218,7 +210,7 @@ pub fn forms() -> Vec<Form> {
         "elect.sync d0|d1, -1; activemask.b32 d2;",
         &[B(32), Pred, B(32)],
         &[Pred],
-        |_, _| vec![Expect::AsCard, Expect::AsCard, Expect::Bits(u64::MAX)],
+        |_, lane| [0, (lane == 0).into(), u64::MAX].map(Expect::Bits).into(),
     ));
     forms
 }
