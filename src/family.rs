@@ -2,7 +2,7 @@
 
 use stridefuzz_oracles::Case;
 
-use crate::{access_chain, array, collective, encoding};
+use crate::{access_chain, array, collective, encoding, kernel};
 
 /// What a case is like. It stands in for coverage where a subject gives none.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +25,7 @@ pub fn profile(case: &Case) -> Profile {
         Case::Collective(call) => collective::profile(call),
         Case::AccessChain(chains) => access_chain::profile(chains),
         Case::Encoding(listing) => encoding::profile(listing),
+        Case::Kernel(case) => kernel::profile(case),
     }
 }
 
@@ -35,5 +36,6 @@ pub fn simpler(case: &Case) -> Box<dyn Iterator<Item = Case>> {
         Case::Collective(call) => Box::new(collective::simpler(call).map(Case::Collective)),
         Case::AccessChain(chains) => Box::new(access_chain::simpler(chains).map(Case::AccessChain)),
         Case::Encoding(listing) => Box::new(encoding::simpler(listing).map(Case::Encoding)),
+        Case::Kernel(case) => Box::new(kernel::simpler(case).into_iter().map(Case::Kernel)),
     }
 }

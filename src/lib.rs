@@ -18,6 +18,7 @@ pub mod encoding;
 pub mod entropy;
 pub mod family;
 mod harness;
+pub mod kernel;
 #[cfg(feature = "libfuzzer")]
 pub mod libfuzzer;
 mod monitor;

@@ -44,6 +44,7 @@ pub struct Monitor {
     blocks: Option<Blocks>,
     downloaded_undefined: bool,
     downloaded_unknown: bool,
+    downloaded_quotient_by_zero: bool,
 }
 
 /// What undefined bytes read as on the host. The two differ in every bit.
@@ -65,6 +66,7 @@ impl Monitor {
             blocks: None,
             downloaded_undefined: false,
             downloaded_unknown: false,
+            downloaded_quotient_by_zero: false,
         })
     }
 
@@ -112,6 +114,7 @@ impl Monitor {
         }
         self.downloaded_undefined = report.downloaded_undefined;
         self.downloaded_unknown = report.downloaded_unknown;
+        self.downloaded_quotient_by_zero = report.downloaded_quotient_by_zero;
         // A subject may try a launch, see it refused, and do the work another way.
         let mut faults = report.faults.into_iter();
         let (limit, other): (Vec<_>, Vec<_>) = faults
@@ -180,6 +183,11 @@ impl Monitor {
     /// How much ran of the last call that launched kernels, since this was last asked.
     pub(crate) fn take_blocks(&mut self) -> Option<Blocks> {
         self.blocks.take()
+    }
+
+    /// Whether some of the undefined bytes that the last call copied came from a division by zero.
+    pub fn downloaded_quotient_by_zero(&self) -> bool {
+        self.downloaded_quotient_by_zero
     }
 
     /// The last kernel that the last call launched.

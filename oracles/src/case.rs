@@ -7,6 +7,7 @@ use crate::access_chain::Chains;
 use crate::array::Program;
 use crate::collective::Collective;
 use crate::encoding::Listing;
+use crate::kernel::KernelCase;
 use crate::syntax::{self, SyntaxError};
 
 /// The version of the text form that this release writes, and the newest that it reads.
@@ -22,6 +23,7 @@ pub enum Case {
     Collective(Collective),
     AccessChain(Chains),
     Encoding(Listing),
+    Kernel(KernelCase),
 }
 
 /// What is wrong with a case's text, and where.
@@ -41,6 +43,7 @@ impl Case {
             Self::Collective(_) => "collective",
             Self::AccessChain(_) => "access_chain",
             Self::Encoding(_) => "encoding",
+            Self::Kernel(_) => "kernel",
         }
     }
 
@@ -68,6 +71,7 @@ impl Case {
             "collective" => Collective::read(&document).map(Self::Collective),
             "access_chain" => Chains::read(&document).map(Self::AccessChain),
             "encoding" => Listing::read(&document).map(Self::Encoding),
+            "kernel" => KernelCase::read(&document).map(Self::Kernel),
             other => Err(document.error(format!("there is no family of cases named `{other}`"))),
         }
     }
@@ -81,6 +85,7 @@ impl fmt::Display for Case {
             Self::Collective(call) => call.fmt(f),
             Self::AccessChain(chains) => chains.fmt(f),
             Self::Encoding(listing) => listing.fmt(f),
+            Self::Kernel(case) => case.fmt(f),
         }
     }
 }

@@ -9,6 +9,7 @@ mod case;
 pub mod collective;
 mod dtype;
 pub mod encoding;
+pub mod kernel;
 pub mod syntax;
 
 pub use case::{Case, FORMAT_VERSION, MAX_CASE_BYTES, ParseError};

@@ -3,13 +3,15 @@
 mod check;
 mod compare;
 mod generate;
-
+mod numpy;
 mod profile;
 mod shrink;
 mod subject;
 
 pub use compare::{compare_values, compare_values_at, describe_undefined};
+pub(crate) use generate::usual_length;
 pub use generate::{Abilities, AnyProgram, Target, generate};
+pub use numpy::to_numpy;
 pub(crate) use profile::profile;
 pub(crate) use shrink::simpler;
 pub use stridefuzz_oracles::array::*;

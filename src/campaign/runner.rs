@@ -225,7 +225,11 @@ impl<'a> Runner<'a> {
                     None => recorded.flaky = true,
                     Some(_) if round.interrupted() => {}
                     Some(smallest) => {
-                        super::write_whole(&saved, super::case_file(&smallest).as_bytes())?;
+                        super::write_whole(
+                            &saved,
+                            super::case_file(&smallest, saved.parent().unwrap_or(&saved))
+                                .as_bytes(),
+                        )?;
                         recorded = Recorded {
                             case: smallest.case,
                             finding: smallest.finding,

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::report;
 use crate::shrink::Failing;
+use crate::{Case, kernel, report};
 
 pub struct Store {
     folder: PathBuf,
@@ -39,7 +39,7 @@ impl Store {
             .map_or(failing.case.family(), String::as_str);
         let (stem, text) = (
             file_name(&format!("{what}-{}", finding.kind)),
-            case_file(failing),
+            case_file(failing, &self.folder.join("findings")),
         );
         let mut number = 0;
         loop {
@@ -77,11 +77,15 @@ fn writable(folder: &Path) -> Result<()> {
         .with_context(|| format!("cannot write to {}", folder.display()))
 }
 
-/// A case's text, followed by its finding as comments.
-pub fn case_file(failing: &Failing) -> String {
+/// A case's text for a file in `folder`, followed by its finding as comments.
+pub fn case_file(failing: &Failing, folder: &Path) -> String {
+    let case = match &failing.case {
+        Case::Kernel(case) => &Case::Kernel(kernel::portable(case, folder)),
+        case => case,
+    };
     let report = report::describe(&failing.finding, None);
     let comments: String = report.lines().map(|line| format!("# {line}\n")).collect();
-    format!("{}\n{comments}{}\n", failing.case, cause_line(failing))
+    format!("{case}\n{comments}{}\n", cause_line(failing))
 }
 
 fn cause_line(failing: &Failing) -> String {

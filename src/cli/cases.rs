@@ -10,7 +10,7 @@ use stridefuzz_oracles::{Case, MAX_CASE_BYTES};
 use walkdir::WalkDir;
 
 use crate::campaign::Sandbox;
-use crate::source;
+use crate::{kernel, source};
 
 #[derive(Args)]
 pub struct CaseOptions {
@@ -43,25 +43,37 @@ pub fn files_under(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    // Enough of a file that is too long for the parser to say so, even in UTF-16.
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| {
+        file.take(2 * MAX_CASE_BYTES as u64 + 4)
+            .read_to_end(&mut bytes)
+    });
+    read.with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(bytes)
+}
+
+/// The case that the file at `path` has as its `text`.
+pub fn parse(text: &str, path: &Path) -> Result<Case> {
+    let name = || path.display().to_string();
+    let mut case = text.parse().with_context(name)?;
+    if let Case::Kernel(case) = &mut case {
+        kernel::resolve(case, path.parent().unwrap_or(path)).with_context(name)?;
+    }
+    Ok(case)
+}
+
 impl CaseOptions {
     /// The case in a file. `None` for a raw input that stands for no case of this subject.
     pub fn load(&self, path: &Path, sandbox: &mut Sandbox) -> Result<Option<Case>> {
-        // Enough of a file that is too long for the parser to say so, even in UTF-16.
-        let mut bytes = Vec::new();
-        let read = File::open(path).and_then(|file| {
-            file.take(2 * MAX_CASE_BYTES as u64 + 4)
-                .read_to_end(&mut bytes)
-        });
-        read.with_context(|| format!("cannot read {}", path.display()))?;
+        let bytes = read(path)?;
         let text = source::decode(&bytes);
         let is_named_as_text = path.extension().is_some_and(|extension| {
             extension.eq_ignore_ascii_case("case") || self.target.is_none()
         });
         if Case::has_header(&text) || is_named_as_text {
-            return text
-                .parse()
-                .map(Some)
-                .with_context(|| path.display().to_string());
+            return parse(&text, path).map(Some);
         }
         let folder = std::path::absolute(path)?
             .parent()

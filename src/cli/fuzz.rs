@@ -10,12 +10,12 @@ use clap::{Args, value_parser};
 
 use super::{Reports, SubjectOptions};
 use crate::campaign::{Budget, Campaign, Sandbox, Store};
-use crate::{access_chain, encoding};
+use crate::{access_chain, encoding, kernel};
 
 #[derive(Args)]
 pub struct Fuzz {
-    /// Such as reshape, strides, elementwise, reduce, index or program
-    #[arg(value_name = "TARGET")]
+    /// Such as reshape, strides, elementwise, reduce, index or program; or kernel files
+    #[arg(value_name = "TARGET|FILE.toml")]
     targets: Vec<String>,
     /// How long to fuzz, shared equally among the targets
     #[arg(long, default_value = "30s", value_parser = humantime::parse_duration)]
@@ -42,10 +42,16 @@ const NO_ASSEMBLER: &str = "has no assembler; `subjects/run llvm fuzz encoding` 
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
+/// No target's name has a dot or a slash in it.
+fn is_file(target: &str) -> bool {
+    target.contains(['.', '/'])
+}
+
 impl Fuzz {
     pub fn run(&self) -> Result<u8> {
         let reproducer = self.subject.reproducer();
-        let targets = self.chosen(Sandbox::new(self.subject.device).targets()?)?;
+        let kernels = kernel::prepare(&self.kernel_files())?;
+        let targets = self.chosen(Sandbox::new(self.subject.device).targets()?, &kernels)?;
         self.reports.prepare()?;
         let store = Store::open(&self.out)?;
         // The first interrupt ends the run with its report; a second does not wait for that.
@@ -74,7 +80,20 @@ impl Fuzz {
         self.reports.finish(campaign.run())
     }
 
-    fn chosen(&self, available: Vec<String>) -> Result<Vec<String>> {
+    pub(super) fn kernel_files(&self) -> Vec<PathBuf> {
+        self.targets
+            .iter()
+            .filter(|target| is_file(target))
+            .map(PathBuf::from)
+            .collect()
+    }
+
+    /// Whether anything but kernel files is to be fuzzed.
+    pub(super) fn needs_subject(&self) -> bool {
+        self.targets.is_empty() || !self.targets.iter().all(|target| is_file(target))
+    }
+
+    fn chosen(&self, available: Vec<String>, kernels: &[String]) -> Result<Vec<String>> {
         ensure!(
             !available.is_empty(),
             "the subject has no operation of any target"
@@ -82,7 +101,7 @@ impl Fuzz {
         if let Some(unknown) = self
             .targets
             .iter()
-            .find(|target| !available.contains(target))
+            .find(|target| !is_file(target) && !available.contains(target))
         {
             bail!(
                 "the subject has no target `{unknown}`; it has {}{}",
@@ -104,7 +123,9 @@ impl Fuzz {
         }
         Ok(available
             .into_iter()
-            .filter(|target| self.targets.is_empty() || self.targets.contains(target))
+            .filter(|target| {
+                self.targets.is_empty() || self.targets.contains(target) || kernels.contains(target)
+            })
             .collect())
     }
 }

@@ -1,8 +1,11 @@
 //! The command line. A subject's crate gets all of it by handing its adapter to [`main`].
 
 mod cases;
+mod doctor;
 mod exec;
+mod export;
 mod fuzz;
+mod init;
 mod inspect;
 mod replay;
 mod shrink;
@@ -15,8 +18,9 @@ use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 
 use crate::campaign::{self, Outcome, Reproducer};
+use crate::kernel::Kernels;
 use crate::report::progress::{say, warn};
-use crate::{Attach, Device, Harness, report};
+use crate::{Attach, Device, Harness, SubjectError, report};
 
 /// Finds bugs in GPU array code, with or without a GPU.
 #[derive(Parser)]
@@ -43,6 +47,12 @@ enum Command {
     Shrink(shrink::Shrink),
     /// List the kernels in a file, and whatever in them the virtual GPU cannot run
     Inspect(inspect::Inspect),
+    /// Draft a kernel file from the signatures in a .cu or .ptx file
+    Init(init::Init),
+    /// Print a reproducer for a case that needs nothing of this project
+    Export(export::Export),
+    /// Say which tools were found, and how to get the others
+    Doctor,
     /// Run a CUDA driver-API program on the virtual GPU
     Exec(exec::Exec),
 }
@@ -68,6 +78,9 @@ struct Reports {
 pub fn main(attach: Attach) -> ExitCode {
     let command = Cli::parse().command;
     let status = match &command {
+        Command::Init(init) => init.run(),
+        Command::Export(export) => export.run(),
+        Command::Doctor => doctor::run(),
         Command::Exec(exec) => exec.run(),
         Command::Inspect(inspect) => inspect.run(),
         Command::Fuzz(fuzz::Fuzz { subject, .. })
@@ -75,7 +88,10 @@ pub fn main(attach: Attach) -> ExitCode {
         | Command::Shrink(shrink::Shrink { subject, .. })
             if campaign::is_worker() =>
         {
-            campaign::serve(|| Harness::open(subject.device, attach)).map(|()| 0)
+            campaign::serve(|| {
+                Harness::open(subject.device, |harness| command.attach(harness, attach))
+            })
+            .map(|()| 0)
         }
         Command::Fuzz(fuzz) => fuzz.run(),
         Command::Replay(replay) => replay.run(),
@@ -85,6 +101,26 @@ pub fn main(attach: Attach) -> ExitCode {
         warn(&format!("error: {error:#}"));
         2
     }))
+}
+
+impl Command {
+    /// Attaches the subject, and the kernel files beside it.
+    fn attach(&self, harness: &mut Harness, subject: Attach) -> Result<(), SubjectError> {
+        let (files, needs_subject) = match self {
+            Self::Fuzz(fuzz) => (fuzz.kernel_files(), fuzz.needs_subject()),
+            _ => (Vec::new(), true),
+        };
+        if needs_subject {
+            subject(harness)?;
+        }
+        let kernels = Kernels::open(&files)?;
+        harness.add(if files.is_empty() {
+            kernels
+        } else {
+            kernels.on_device()?
+        });
+        Ok(())
+    }
 }
 
 impl SubjectOptions {

@@ -59,7 +59,10 @@ impl Shrink {
         campaign::make_room_for(&path)?;
         let smallest = campaign::investigate(&mut sandbox, &failing, || false)?;
         let (flaky, smallest) = (smallest.is_none(), smallest.unwrap_or(failing));
-        campaign::write_whole(&path, campaign::case_file(&smallest).as_bytes())?;
+        campaign::write_whole(
+            &path,
+            campaign::case_file(&smallest, path.parent().unwrap_or(&path)).as_bytes(),
+        )?;
         let recorded = Recorded {
             shrunk: !flaky,
             flaky,

@@ -43,11 +43,19 @@ pub fn describe(finding: &Finding, case: Option<&Case>) -> String {
             .iter()
             .map(|line| format!("  {}\n", printable(line))),
     );
-    let case = case.map(Case::to_string).unwrap_or_default();
-    let more = case.lines().nth(1 + MAX_CASE_LINES).map(|_| "...");
+    let lines = match case {
+        Some(Case::Kernel(case)) => crate::kernel::describe(case),
+        Some(case) => case.to_string().lines().skip(1).map(String::from).collect(),
+        None => Vec::new(),
+    };
+    let more = lines.get(MAX_CASE_LINES).map(|_| "...");
     text + &labelled(
         "smallest case",
-        case.lines().skip(1).take(MAX_CASE_LINES).chain(more),
+        lines
+            .iter()
+            .map(String::as_str)
+            .take(MAX_CASE_LINES)
+            .chain(more),
     )
 }
 

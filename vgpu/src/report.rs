@@ -197,3 +197,18 @@ pub struct Parameter {
     /// Its size.
     pub bytes: u32,
 }
+
+/// What an allocation is to a kernel. Sizes are in bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Buffer<'a> {
+    /// How reports name it, as in "argument x".
+    pub label: &'a str,
+    /// Whether kernels may store to its elements. They never may to its other bytes.
+    pub writable: bool,
+    /// Where it starts. The bytes before are out of bounds.
+    pub start: u64,
+    /// The size of each stretch of elements without gaps.
+    pub run: u64,
+    /// How the runs repeat: a count and a stride, the shortest stride first.
+    pub steps: &'a [[u64; 2]],
+}

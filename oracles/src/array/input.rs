@@ -24,6 +24,8 @@ pub enum Fill {
     Formula { data: Data, seed: u64 },
     /// Integers in `low..high`, likewise.
     Range { low: i128, high: i128, seed: u64 },
+    /// Floats in `low..high`, likewise.
+    Between { low: f64, high: f64, seed: u64 },
     /// Each element's bits, in row-major order.
     Values(Vec<u64>),
 }
@@ -48,6 +50,7 @@ impl Fill {
             Self::Range { low, high, seed } => dtype.encode(Number::Int(
                 low + (u128::from(hash(seed)) % high.abs_diff(low)) as i128,
             )),
+            Self::Between { low, high, seed } => between(dtype, low..high, hash(seed)),
             Self::Formula { seed, .. } if dtype == DType::Bool => hash(seed) & 1,
             Self::Formula { data, seed } => dtype.encode(match data {
                 Data::Real => real(dtype, hash(seed)),
@@ -78,6 +81,21 @@ fn real(dtype: DType, hash: u64) -> Number {
     }
     let unit = (hash >> 11) as f64 / (1u64 << 52) as f64 - 1.0;
     Number::Float(unit * [0.01, 1.0, 10.0, 990.0][hash as usize % 4])
+}
+
+fn between(dtype: DType, range: std::ops::Range<f64>, hash: u64) -> u64 {
+    let unit = (hash >> 11) as f64 / (1u64 << 53) as f64;
+    let wanted = range.start * (1.0 - unit) + range.end * unit;
+    let rounded = dtype.decode(dtype.encode(Number::Float(wanted))).to_f64();
+    // Rounding must not carry it out of the range.
+    let step = dtype
+        .float_format()
+        .map_or(1.0, |format| format.ulp(wanted));
+    dtype.encode(Number::Float(match rounded {
+        _ if rounded < range.start => rounded + step,
+        _ if rounded >= range.end => rounded - step,
+        _ => rounded,
+    }))
 }
 
 fn special(dtype: DType, hash: u64) -> Number {
@@ -141,6 +159,20 @@ impl Input {
                 data: arguments.or("data", Data::Exact, Expr::word)?,
                 seed: arguments.or("seed", default_seed, Expr::int)?,
             },
+            Some(Expr {
+                kind: Kind::Infix("..", low, high),
+                ..
+            }) if let (&Kind::Number(Number::Float(low)), &Kind::Number(Number::Float(high))) =
+                (&low.kind, &high.kind)
+                && dtype.is_float()
+                && low < high =>
+            {
+                Fill::Between {
+                    low,
+                    high,
+                    seed: arguments.or("seed", default_seed, Expr::int)?,
+                }
+            }
             Some(
                 range @ Expr {
                     kind: Kind::Infix("..", low, high),
@@ -188,13 +220,16 @@ impl Input {
             } => {}
             Fill::Formula { data, .. } => write!(f, ", data={data}")?,
             Fill::Range { low, high, .. } => write!(f, ", values={low}..{high}")?,
+            Fill::Between { low, high, .. } => write!(f, ", values={low:?}..{high:?}")?,
             Fill::Values(ref bits) => {
                 let values: Vec<_> = bits.iter().map(|&bits| self.dtype.spell(bits)).collect();
                 write!(f, ", values=[{}]", values.join(", "))?;
             }
         }
         match self.fill {
-            Fill::Formula { seed, .. } | Fill::Range { seed, .. } if seed != default_seed => {
+            Fill::Formula { seed, .. } | Fill::Range { seed, .. } | Fill::Between { seed, .. }
+                if seed != default_seed =>
+            {
                 write!(f, ", seed={seed})")
             }
             _ => write!(f, ")"),

@@ -1,6 +1,7 @@
 //! The `array` family: chains of NumPy-like operations on strided arrays.
 
 mod answer;
+mod chain;
 mod conventions;
 mod input;
 mod layout;
@@ -10,6 +11,7 @@ mod read;
 mod window;
 
 pub use answer::{Answer, Expected};
+pub use chain::Chain;
 pub use conventions::{Conventions, FloatToInt, NanRule, Tie};
 pub use input::{Data, Fill, Input};
 pub use layout::{Layout, Order, axis_index, broadcast_shapes};
@@ -59,7 +61,7 @@ impl Array {
     }
 }
 
-fn row_major(view: ArrayViewD<'_, u64>) -> Vec<u64> {
+fn row_major<T: Copy>(view: ArrayViewD<'_, T>) -> Vec<T> {
     let mut bits = Vec::with_capacity(view.len());
     view.iter().for_each(|&element| bits.push(element));
     bits

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::input::literal;
 use super::ops::{self, Binary, Compare, Slice, SliceAxis, Unary};
-use super::{Fill, Input, Layout, MAX_RANK, MAX_STEPS, NoResult, Op, Program, Step};
+use super::{Chain, Fill, Input, Layout, MAX_RANK, MAX_STEPS, NoResult, Op, Program, Step};
 use crate::DType;
 use crate::syntax::{Arguments, Document, Expr, Kind, SyntaxError};
 
@@ -17,6 +17,7 @@ pub struct Reader {
     layouts: Vec<Result<Layout, NoResult>>,
     names: HashMap<String, usize>,
     inputs: u64,
+    rounded_literals: Vec<usize>,
 }
 
 impl Program {
@@ -47,6 +48,37 @@ impl Reader {
 
     pub fn finish(self) -> Program {
         self.program
+    }
+
+    /// The program as a chain that shows only the results of these steps.
+    pub fn finish_chain(self, shown: Vec<usize>) -> Chain {
+        Chain {
+            program: self.program,
+            shown,
+            rounded_literals: self.rounded_literals,
+        }
+    }
+
+    /// Adds a step for the number that `text` is.
+    pub fn literal(&mut self, dtype: DType, text: &Expr) -> Read<usize> {
+        let bits = literal(dtype, text)?;
+        let input = Input {
+            dtype,
+            shape: Vec::new(),
+            fill: Fill::Values(vec![bits]),
+        };
+        let step = self.push(
+            Step {
+                op: input.into(),
+                operands: Vec::new(),
+            },
+            text,
+        )?;
+        if matches!(text.kind, Kind::Number(number) if !number.is_nan() && number.to_f64() != dtype.decode(bits).to_f64())
+        {
+            self.rounded_literals.push(step);
+        }
+        Ok(step)
     }
 
     /// Adds the steps that compute `expr`, and gives the position of the last.
@@ -152,18 +184,7 @@ impl Reader {
         {
             let dtype =
                 dtype.ok_or_else(|| text.error("a number needs an array to take its type from"))?;
-            let input = Input {
-                dtype,
-                shape: Vec::new(),
-                fill: Fill::Values(vec![literal(dtype, text)?]),
-            };
-            *step = self.push(
-                Step {
-                    op: input.into(),
-                    operands: Vec::new(),
-                },
-                text,
-            )?;
+            *step = self.literal(dtype, text)?;
         }
         Ok(steps)
     }

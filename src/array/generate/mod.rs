@@ -12,6 +12,7 @@ use stridefuzz_oracles::array::{Layout, Op, Program};
 use strum::{Display, EnumString, VariantArray};
 
 use self::builder::{Builder, Scale};
+pub(crate) use self::shapes::usual_length;
 use self::table::TABLE;
 use crate::entropy::{Entropy, stretch};
 

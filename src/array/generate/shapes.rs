@@ -68,8 +68,12 @@ pub fn shape(entropy: &mut Entropy<'_>) -> Vec<usize> {
 
 /// A length that is usually in `1..=room`, and never above `max`.
 pub fn length(entropy: &mut Entropy<'_>, room: usize, max: usize) -> usize {
-    let room = room.max(1);
-    entropy.size(max, |entropy| match entropy.below(8) {
+    entropy.size(max, |entropy| usual_length(entropy, room.max(1)))
+}
+
+/// A length in `1..=room`.
+pub fn usual_length(entropy: &mut Entropy<'_>, room: usize) -> usize {
+    match entropy.below(8) {
         0 => 1,
         1 | 2 => entropy.range(2..=5).min(room),
         3..=5 => entropy.range(1..=room),
@@ -79,7 +83,7 @@ pub fn length(entropy: &mut Entropy<'_>, room: usize, max: usize) -> usize {
                 (room.ilog2() as usize).saturating_sub(entropy.weighted(&[(3, 0), (2, 1), (1, 2)]));
             ((1 << exponent) + entropy.below(3) - 1).clamp(1, room)
         }
-    })
+    }
 }
 
 /// Another shape with as many elements, mostly one that merges or splits neighbouring axes.

@@ -68,7 +68,7 @@ pub(super) fn cost(input: &Input) -> u128 {
         }
         Fill::Values(bits) => 2 * formula + bits.len() as u128,
         Fill::Formula { data, seed } => formula + 2 * *data as u128 + u128::from(*seed != 0),
-        Fill::Range { seed, .. } => formula + u128::from(*seed != 0),
+        Fill::Range { seed, .. } | Fill::Between { seed, .. } => formula + u128::from(*seed != 0),
     }
 }
 
@@ -103,7 +103,7 @@ pub(super) fn keep_ids_in_range(program: &mut Program) {
                     let excess = (*high - length as i128).max(0);
                     (*low, *high) = ((*low - excess).max(0), (*high - excess).max(1));
                 }
-                Fill::Formula { .. } => {}
+                Fill::Formula { .. } | Fill::Between { .. } => {}
             }
         }
     }

@@ -90,3 +90,27 @@ pub unsafe extern "C" fn stridefuzz_inspect(
         )
     };
 }
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn stridefuzz_describe_buffer(
+    address: u64,
+    label: Host<u8>,
+    label_len: usize,
+    writable: bool,
+    start: u64,
+    run: u64,
+    steps: Host<[u64; 2]>,
+    count: usize,
+) {
+    let label = &String::from_utf8_lossy(label.slice(label_len).unwrap_or_default());
+    let steps = steps.slice(count).unwrap_or_default();
+    if let Some(allocation) = lock().device.memory.allocations.near(address) {
+        allocation.describe_as(&crate::report::Buffer {
+            label,
+            writable,
+            start: start.min(allocation.len),
+            run,
+            steps,
+        });
+    }
+}

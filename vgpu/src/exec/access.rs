@@ -190,12 +190,13 @@ impl Context<'_> {
         let allocation = region(global, shared, request.access.space, request.address)?;
         let range = request.inside(allocation.base, allocation.len as usize)?;
         let at = range.start % PAGE;
-        (!allocation.freed && (allocation.writable || !stores)).then(|| {
-            (
-                allocation.page((range.start / PAGE) as u64, pool),
-                at..at + range.len(),
-            )
-        })
+        (!allocation.freed && allocation.admits(range.start as u64, range.len() as u64, stores))
+            .then(|| {
+                (
+                    allocation.page((range.start / PAGE) as u64, pool),
+                    at..at + range.len(),
+                )
+            })
     }
 
     pub fn load(&mut self, warp: &mut Warp, request: Request) -> Step<Chunk> {
@@ -327,7 +328,8 @@ impl Context<'_> {
             request.access.space,
             address,
         );
-        let near = private.as_ref().or(near.as_deref());
+        let near = private.or(near.map(|near| near.trimmed()));
+        let near = near.as_ref();
         let (kind, place) = match near.and_then(|near| Some((near, near.offset_of(address, size)?)))
         {
             None if near.is_none() && request.is_shared() => (
@@ -335,22 +337,7 @@ impl Context<'_> {
                 ", outside every shared array".into(),
             ),
             None => memory::stray(near, address, size, argument),
-            Some((near, offset)) => {
-                let place = format!(
-                    " at offset {offset} of {}",
-                    memory::describe(near, argument)
-                );
-                match offset % size {
-                    0 => (
-                        FaultKind::OutOfBounds,
-                        format!("{place}, which is read-only"),
-                    ),
-                    _ => (
-                        FaultKind::Misaligned,
-                        format!("{place}, which is not a multiple of {size}"),
-                    ),
-                }
-            }
+            Some((near, offset)) => memory::refusal(near, offset, size, argument),
         };
         self.fault(
             warp,
@@ -376,7 +363,7 @@ impl Context<'_> {
             request.access.space,
             request.address,
         );
-        let near = near.expect("only valid accesses race");
+        let near = &near.expect("only valid accesses race").trimmed();
         let (offset, name) = (
             request.address - near.base,
             memory::describe(near, argument),

@@ -37,6 +37,8 @@ pub struct VirtualGpu {
     set_feedback: extern "C" fn(FeedbackHooks),
     take_report: unsafe extern "C" fn(Sink, *mut c_void),
     last_kernel: unsafe extern "C" fn(Sink, *mut c_void),
+    describe_buffer:
+        unsafe extern "C" fn(u64, *const u8, usize, bool, u64, u64, *const [u64; 2], usize),
     inspect: unsafe extern "C" fn(*const u8, usize, Sink, *mut c_void),
 }
 
@@ -65,6 +67,7 @@ impl VirtualGpu {
                 set_feedback: library.function(c"stridefuzz_set_feedback")?,
                 take_report: library.function(c"stridefuzz_take_report")?,
                 last_kernel: library.function(c"stridefuzz_last_kernel")?,
+                describe_buffer: library.function(c"stridefuzz_describe_buffer")?,
                 inspect: library.function(c"stridefuzz_inspect")?,
             })
         }
@@ -103,6 +106,30 @@ impl VirtualGpu {
     pub fn last_kernel(&self) -> Option<String> {
         // SAFETY: `receive` gives a sink with its own receiver.
         receive(|sink, receiver| unsafe { (self.last_kernel)(sink, receiver) })
+    }
+
+    /// Names the allocation at `address` in reports, and holds kernels to its buffer's elements.
+    pub fn describe_buffer(&self, address: u64, buffer: &crate::Buffer<'_>) {
+        let crate::Buffer {
+            label,
+            writable,
+            start,
+            run,
+            steps,
+        } = *buffer;
+        // SAFETY: the label and the steps outlast the call.
+        unsafe {
+            (self.describe_buffer)(
+                address,
+                label.as_ptr(),
+                label.len(),
+                writable,
+                start,
+                run,
+                steps.as_ptr(),
+                steps.len(),
+            )
+        }
     }
 
     /// Lists the kernels in `ptx`. An error is the line of malformed PTX and what is wrong there.

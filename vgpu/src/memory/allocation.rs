@@ -56,6 +56,7 @@ pub struct Allocation {
     pub writable: bool,
     /// How a report names it, as in "shared array `tile`".
     pub label: Option<std::sync::Arc<str>>,
+    pub(super) fence: Option<Box<super::fence::Fence>>,
     background: Background,
     extents: Extents,
     pages: Table,
@@ -82,6 +83,7 @@ impl Allocation {
             freed: false,
             writable: true,
             label: None,
+            fence: None,
             background: Background::Unwritten,
             extents: Extents::default(),
             pages: Table::default(),

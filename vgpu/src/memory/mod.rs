@@ -3,6 +3,7 @@
 pub mod address;
 mod allocation;
 mod describe;
+mod fence;
 mod lazy;
 mod page;
 
@@ -11,6 +12,7 @@ use std::collections::{BTreeMap, VecDeque};
 use address::Window;
 pub use allocation::{Allocation, Background};
 pub use describe::{amount, describe, stray};
+pub use fence::refusal;
 pub use lazy::{Content, merge};
 pub use page::{PAGE, Page, PageBytes, Pool, State};
 

@@ -58,9 +58,9 @@ pub struct Where;
 
 // The errors that OpenCL allows single precision, in units in the last place. They cover CUDA's
 // documented ones, and those of the usual host libraries.
-pub(super) const DIVISION_ULPS: f64 = 2.5;
-pub(super) const ROOT_EXP_LOG_ULPS: f64 = 3.0;
-const TANH_ULPS: f64 = 5.0;
+pub(in crate::array) const DIVISION_ULPS: f64 = 2.5;
+pub(in crate::array) const ROOT_EXP_LOG_ULPS: f64 = 3.0;
+pub(in crate::array) const TANH_ULPS: f64 = 5.0;
 
 /// An f64 reference for a function that is not correctly rounded.
 fn approximately(dtype: DType, value: f64, ulps: f64) -> Answer {
@@ -68,7 +68,7 @@ fn approximately(dtype: DType, value: f64, ulps: f64) -> Answer {
 }
 
 /// The error allowed in `dtype` to a function that single precision gets within `ulps`.
-pub(super) fn approximate_ulps(dtype: DType, ulps: f64) -> f64 {
+pub(in crate::array) fn approximate_ulps(dtype: DType, ulps: f64) -> f64 {
     match dtype {
         // The reference is itself an ulp off.
         DType::F64 => ulps + 1.0,

@@ -68,7 +68,7 @@ impl LaneOp {
 }
 
 /// `None` where the largest element is infinite: some libraries give NaN, and some a limit.
-fn softmax(dtype: DType, lane: &[Number]) -> Option<Vec<Answer>> {
+pub(in crate::array) fn softmax(dtype: DType, lane: &[Number]) -> Option<Vec<Answer>> {
     let values = || lane.iter().map(|x| x.to_f64());
     if values().any(f64::is_nan) {
         return Some(vec![

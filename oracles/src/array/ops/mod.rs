@@ -27,6 +27,13 @@ pub use reshape::{Copy, CopyMode, Reshape};
 pub use slice::{Run, Slice, SliceAxis};
 pub use views::{Broadcast, Expand, Flip, Permute, Squeeze};
 
+pub(super) use elementwise::{DIVISION_ULPS, ROOT_EXP_LOG_ULPS, TANH_ULPS, approximate_ulps};
+pub(super) use lanewise::{map_lanes, softmax};
+pub(super) use matmul::map_dots;
+pub(super) use reduce::map_reduced;
+pub(super) use sum::accumulator;
+pub(super) use views::stretched;
+
 use super::{Array, Conventions, Expected, Input, Layout, NoResult};
 use crate::syntax::{Arguments, Expr, SyntaxError};
 
@@ -205,6 +212,11 @@ pub(super) fn signature(name: &str) -> Option<Signature> {
         }),
         _ => None,
     }
+}
+
+/// The names of the operands of the function `name`, if the text form has it.
+pub fn operands_of(name: &str) -> Option<&'static [&'static str]> {
+    signature(name).map(|(operands, _)| operands)
 }
 
 /// `, axis=1` for one axis, and `, axis=[0, 2]` for any other number.

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use ndarray::ArrayViewD;
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
 use super::elementwise::{DIVISION_ULPS, extreme};
@@ -79,6 +80,23 @@ fn position_of(best: Option<Number>, lane: &[Number], tie: Tie) -> Answer {
     }
 }
 
+/// What `reduce` makes of the elements behind each of the `count` results, for valid `axes`.
+pub(in crate::array) fn map_reduced<T: Copy, U>(
+    x: ArrayViewD<'_, T>,
+    axes: &[i64],
+    count: usize,
+    mut reduce: impl FnMut(&[T]) -> U,
+) -> Vec<U> {
+    let reduced = distinct_axes(axes, x.ndim()).expect("the layout was checked");
+    let width: usize = reduced.iter().map(|&axis| x.shape()[axis]).product();
+    let mut kept_first: Vec<_> = (0..x.ndim()).collect();
+    kept_first.sort_by_key(|axis| reduced.contains(axis));
+    let elements = row_major(x.permuted_axes(kept_first));
+    (0..count)
+        .map(|lane| reduce(&elements[lane * width..][..width]))
+        .collect()
+}
+
 impl Definition for Reduce {
     fn name(&self) -> &'static str {
         self.kind.into()
@@ -113,21 +131,14 @@ impl Definition for Reduce {
         result: &Layout,
         rules: &Conventions,
     ) -> Result<Expected, NoResult> {
-        let Layout {
-            dtype, ref shape, ..
-        } = x[0].layout;
-        let reduced = distinct_axes(&self.axes, shape.len())?;
-        let mut kept_first: Vec<_> = (0..shape.len()).collect();
-        kept_first.sort_by_key(|axis| reduced.contains(axis));
-        let bits = row_major(x[0].view().permuted_axes(kept_first));
-        let numbers: Vec<_> = bits.into_iter().map(|bits| dtype.decode(bits)).collect();
-        let width: usize = reduced.iter().map(|&axis| shape[axis]).product();
-        let lanes = (0..result.len()).map(|lane| &numbers[lane * width..][..width]);
-        Ok(Expected::Judged(
-            lanes
-                .map(|lane| self.kind.answer(dtype, lane, rules))
-                .collect(),
-        ))
+        let dtype = x[0].layout.dtype;
+        let numbers = x[0].view().mapv(|bits| dtype.decode(bits));
+        Ok(Expected::Judged(map_reduced(
+            numbers.view(),
+            &self.axes,
+            result.len(),
+            |lane| self.kind.answer(dtype, lane, rules),
+        )))
     }
 
     fn arguments(&self) -> String {

@@ -167,7 +167,7 @@ impl Definition for Broadcast {
 }
 
 /// The elements of `x`, broadcast to a shape that is known to allow it.
-pub(super) fn stretched(x: &Array, result: &Layout) -> Vec<u64> {
+pub(in crate::array) fn stretched(x: &Array, result: &Layout) -> Vec<u64> {
     row_major(
         x.view()
             .broadcast(&result.shape[..])

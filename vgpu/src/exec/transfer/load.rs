@@ -60,7 +60,10 @@ impl<E: Element> Load<E> {
             else {
                 return false;
             };
-            let Some(offset) = allocation.offset_of(address, size as u64) else {
+            let Some(offset) = allocation
+                .offset_of(address, size as u64)
+                .filter(|_| allocation.admits_all(false))
+            else {
                 return false;
             };
             let (page, at) = (

@@ -85,7 +85,7 @@ impl<'a> Share<'a> {
         let address = addresses.get(first);
         let allocation = region(&mut memory.allocations, shared, access.space, address)?;
         let offset = allocation.offset_of(address, size)?;
-        if offset & (size - 1) != 0 || stores && !allocation.writable {
+        if offset & (size - 1) != 0 || !allocation.admits_all(stores) {
             return None;
         }
         let (start, at) = (offset - offset % PAGE as u64, offset as usize % PAGE);
