@@ -2,8 +2,8 @@
 
 mod card;
 
-use stridefuzz_oracles::DType;
 use stridefuzz_oracles::array::Fill;
+use stridefuzz_oracles::{DType, scramble};
 use stridefuzz_vgpu::{ByteState, VirtualGpu};
 
 use crate::SubjectError;
@@ -25,12 +25,45 @@ pub enum Element {
 const MAX_RANGES: usize = 64;
 const ELEMENTS_PER_END: u64 = 24;
 
+/// Positions that are always worth reading among `count` elements: the ends, those around 2^31 and
+/// 2^32, and some at random.
+pub fn landmarks(count: u64, dtype: DType) -> Vec<u64> {
+    let size = dtype.size() as u64;
+    let edges = [
+        0,
+        count,
+        (1 << 31) / size,
+        (1 << 32) / size,
+        1 << 31,
+        1 << 32,
+    ];
+    let near = edges
+        .into_iter()
+        .flat_map(|edge| edge.saturating_sub(32)..edge + 32);
+    let random = (0..64).map(|i| scramble(i) % count.max(1));
+    near.chain(random)
+        .filter(|&position| position < count)
+        .collect()
+}
+
 impl DeviceMemory {
     /// Gives the `count` elements of the allocation at `address` their values. The virtual GPU
     /// computes only those that are read.
     pub fn fill(
         self,
         address: u64,
+        dtype: DType,
+        count: u64,
+        fill: Fill,
+    ) -> Result<(), SubjectError> {
+        self.fill_from(address, 0, dtype, count, fill)
+    }
+
+    /// The same for elements that begin `start` bytes into their allocation.
+    pub fn fill_from(
+        self,
+        address: u64,
+        start: u64,
         dtype: DType,
         count: u64,
         fill: Fill,
@@ -47,12 +80,17 @@ impl DeviceMemory {
                 (bytes, position, skip) = (later, position + 1, 0);
             }
         };
+        let elements = source.clone();
+        let shifted = move |offset: u64, bytes: &mut [u8]| {
+            let before = (start.saturating_sub(offset) as usize).min(bytes.len());
+            elements(offset.saturating_sub(start), &mut bytes[before..]);
+        };
         match self.0 {
-            Some(gpu) if gpu.back(address, Box::new(source.clone())) => Ok(()),
+            Some(gpu) if gpu.back(address, Box::new(shifted)) => Ok(()),
             Some(_) => {
                 Err(crate::Unsupported("a huge tensor must start its own allocation".into()).into())
             }
-            None => card::fill(address, count * size, &source),
+            None => card::fill(address + start, count * size, &source),
         }
     }
 

@@ -7,8 +7,10 @@ use stridefuzz_vgpu::{Buffer, VirtualGpu};
 
 use super::driver::{Driver, DriverError};
 use super::extent::Runs;
-use super::plan::Plan;
+use super::plan::{FEW_ELEMENTS, Plan};
 use super::spec::Access;
+use crate::SubjectError;
+use crate::device_memory::DeviceMemory;
 
 /// A multiple of the alignment that a fresh allocation has, and longer than most rows.
 pub const GUARD_BYTES: u64 = 16 << 10;
@@ -35,10 +37,10 @@ impl<'a> DeviceBuffer<'a> {
     /// Allocates and fills the argument at `index`, which must be a buffer.
     pub fn new(
         driver: &'a Driver,
-        gpu: Option<&VirtualGpu>,
+        gpu: Option<&'static VirtualGpu>,
         plan: &'a Plan<'a>,
         index: usize,
-    ) -> Result<Self, DriverError> {
+    ) -> Result<Self, SubjectError> {
         let (arg, extent) = (&plan.spec.args[index], &plan.extents[index]);
         let (declared, size) = (
             arg.buffer().expect("it is a buffer"),
@@ -81,6 +83,24 @@ impl<'a> DeviceBuffer<'a> {
             }
             None => driver.fill(buffer.allocation, POISON, len)?,
         }
+        // Its gaps are filled too, since there may be billions of them.
+        if plan.is_sampled()
+            && extent.count() > FEW_ELEMENTS
+            && (gpu.is_some() || len > MAX_SEARCHED)
+        {
+            if declared.zeroed {
+                driver.fill(buffer.address(), 0, extent.span() * size)?;
+            } else if let Some(fill) = plan.fill(index) {
+                DeviceMemory(gpu).fill_from(
+                    buffer.allocation,
+                    start,
+                    arg.dtype,
+                    extent.span(),
+                    fill,
+                )?;
+            }
+            return Ok(buffer);
+        }
         if declared.zeroed {
             buffer.run_offsets().try_for_each(|offset| {
                 driver.fill(buffer.allocation + offset, 0, buffer.run_bytes())
@@ -94,6 +114,23 @@ impl<'a> DeviceBuffer<'a> {
 
     pub fn address(&self) -> u64 {
         self.allocation + self.start
+    }
+
+    /// The address of the element with this row-major number.
+    pub fn address_of(&self, number: u64) -> u64 {
+        self.address() + self.plan.extents[self.index].position_of(number) * self.size() as u64
+    }
+
+    /// Some of the positions at which the threads that ran have stored.
+    pub fn stored(&self, memory: DeviceMemory) -> Vec<u64> {
+        let offsets = memory.stored(self.allocation, self.plan.spec.args[self.index].dtype);
+        let first = self.start / self.size() as u64;
+        let mut positions: Vec<_> = offsets
+            .into_iter()
+            .filter_map(|offset| offset.checked_sub(first))
+            .collect();
+        positions.sort_unstable();
+        positions
     }
 
     fn size(&self) -> usize {

@@ -5,7 +5,7 @@ use stridefuzz_oracles::scramble;
 use strum::VariantArray;
 
 use super::file::spec_of;
-use super::plan::Plan;
+use super::plan::{FEW_ELEMENTS, MAX_COST, Plan};
 use super::solve::solve;
 use super::spec::{Role, Spec};
 use crate::entropy::{Entropy, hash};
@@ -36,11 +36,15 @@ pub fn profile(case: &KernelCase) -> Profile {
         .fold(hash(case.table.as_bytes()), |request, feature| {
             scramble(request ^ feature)
         });
+    let (huge, weight) = with_plan(case, |plan| match plan.is_huge() {
+        true => (true, plan.spans().fold(plan.cost(), u64::saturating_add)),
+        false => (false, plan.cost()),
+    });
     Profile {
         features,
         requests: vec![("launch", request)],
-        weight: with_plan(case, |plan| plan.cost() as usize),
-        huge: false,
+        weight: weight as usize,
+        huge,
     }
 }
 
@@ -52,6 +56,10 @@ pub fn simpler(case: &KernelCase) -> Vec<KernelCase> {
             .into_iter()
             .filter_map(|sizes| Plan::new(plan.spec, sizes));
         let smaller = smaller.filter(|smaller| smaller.excess().is_some() == is_refused);
+        // Cases that run whole and long are for a bug that has been seen to need no huge one.
+        let is_quick = |plan: &Plan<'_>| plan.is_sampled() || plan.cost() <= 4 * FEW_ELEMENTS;
+        let is_vast = plan.is_sampled() && plan.spans().any(|bytes| bytes > 64 * MAX_COST);
+        let smaller = smaller.filter(|smaller| !is_vast || is_quick(smaller));
         let mut cases: Vec<_> = smaller
             .map(|smaller| KernelCase {
                 arguments: case.arguments.clone(),

@@ -94,6 +94,37 @@ impl Expectation {
             .collect())
     }
 
+    /// The right answers at some row-major positions of an argument, if it is assigned and they
+    /// need at most `limit` elements of any step.
+    pub fn answers_at(
+        &self,
+        plan: &Plan<'_>,
+        (index, positions): (usize, &[u64]),
+        limit: usize,
+        conventions: &Conventions,
+    ) -> Option<Expected> {
+        let step = self.chain.shown[self.outputs.iter().position(|&output| output == index)?];
+        let fills: Vec<_> = self
+            .inputs
+            .iter()
+            .map(|&(_, index)| plan.fill(index))
+            .collect();
+        let input = |step, number| {
+            let at = self.inputs.iter().position(|(known, _)| *known == step)?;
+            let index = self.inputs[at].1;
+            Some(fills[at].as_ref()?.element(
+                plan.spec.args[index].dtype,
+                plan.extents[index].position_of(number),
+            ))
+        };
+        self.chain
+            .evaluate_at((step, positions), limit, conventions, &input)
+    }
+
+    pub fn assigns(&self, index: usize) -> bool {
+        self.outputs.contains(&index)
+    }
+
     /// Finds what only data shows, such as an index without a range, if asked to look `deeply`.
     pub fn try_out(&self, plan: &Plan<'_>, deeply: bool) -> Read<()> {
         if deeply

@@ -63,9 +63,36 @@ impl Extent {
         self.shape
             .iter()
             .zip(&self.strides)
-            .map(|(length, stride)| (length - 1) * stride)
-            .sum::<u64>()
-            + 1
+            .map(|(length, stride)| (length - 1).saturating_mul(*stride))
+            .fold(1, u64::saturating_add)
+    }
+
+    /// The position of the element with this row-major number.
+    pub fn position_of(&self, mut number: u64) -> u64 {
+        let axes = self.shape.iter().zip(&self.strides).rev();
+        axes.map(|(length, stride)| {
+            let index = number % length;
+            number /= length;
+            index * stride
+        })
+        .sum()
+    }
+
+    /// The row-major number of the element at a position, where no two elements overlap.
+    pub fn number_at(&self, mut position: u64) -> Option<u64> {
+        let mut axes: Vec<_> = (0..self.shape.len())
+            .filter(|&axis| self.shape[axis] > 1)
+            .collect();
+        axes.sort_by_key(|&axis| std::cmp::Reverse(self.strides[axis]));
+        let mut number = 0;
+        for axis in axes {
+            let index = position
+                .checked_div(self.strides[axis])
+                .filter(|&index| index < self.shape[axis])?;
+            position -= index * self.strides[axis];
+            number += index * product(&self.shape[axis + 1..]);
+        }
+        (position == 0 && self.count() > 0).then_some(number)
     }
 
     /// The same shape, as the oracle holds it.
@@ -123,6 +150,12 @@ impl Extent {
 }
 
 impl Runs {
+    pub fn count(&self) -> u64 {
+        self.steps.iter().fold(self.len.min(1), |runs, [count, _]| {
+            runs.saturating_mul(*count)
+        })
+    }
+
     /// The position at which each run starts.
     pub fn starts(&self) -> Vec<u64> {
         if self.len == 0 {

@@ -1,5 +1,7 @@
 //! Drawing cases for one kernel.
 
+mod huge;
+
 use std::sync::Arc;
 
 use stridefuzz_oracles::kernel::{Choice, Texture};
@@ -29,6 +31,9 @@ const MAX_SUGGESTED: u64 = 1 << 17;
 
 /// A case at a launch boundary costs this much on average, if it can be run at all.
 const BOUNDARY_COST: u64 = 1 << 14;
+
+/// One case in this many is drawn huge. Each costs as much as a few dozen of the others.
+const HUGE_RARITY: usize = 24;
 
 /// How many draws [`Generator::new`] makes to learn about a contract.
 const SURVEY: u64 = 400;
@@ -171,10 +176,13 @@ impl Generator {
         let budget = entropy.weighted(&BUDGETS);
         let (sizes, was_suggested) = self.draw(if at_boundary { 4 } else { budget }, entropy);
         let choices = self.choose_data(entropy);
-        let plan = match at_boundary
-            .then(|| self.past_a_boundary(sizes.clone(), entropy))
-            .flatten()
-        {
+        let unusual = match entropy.one_in(HUGE_RARITY) {
+            true => self.huge(entropy),
+            false => at_boundary
+                .then(|| self.past_a_boundary(sizes.clone(), entropy))
+                .flatten(),
+        };
+        let plan = match unusual {
             Some(plan) => plan,
             None => self.within(
                 if was_suggested { MAX_SUGGESTED } else { budget },

@@ -1,6 +1,9 @@
 //! Running one case on the device.
 
+mod huge;
+
 use stridefuzz_oracles::array::Conventions;
+use stridefuzz_oracles::scramble;
 
 use super::buffers::DeviceBuffer;
 use super::driver::{Driver, DriverError, Function};
@@ -10,6 +13,9 @@ use super::plan::{MAX_COST, Plan};
 use crate::{Agreement, Failure, Finding, Kind, Monitor, SubjectError, Unsupported, Verdict};
 
 const OUT_OF_MEMORY: u32 = 2;
+
+/// The slow mode is for cases that are checked in part, and others up to this cost.
+const MAX_BLAMED: u64 = 1 << 17;
 
 /// A kernel on the device. Its parameters have been held against its table.
 pub struct Loaded {
@@ -23,14 +29,27 @@ pub struct Loaded {
 type Flow<T> = Result<T, Verdict>;
 
 pub fn check(driver: &Driver, kernel: &Loaded, plan: &Plan<'_>, monitor: &mut Monitor) -> Verdict {
-    match (Run {
-        driver,
-        kernel,
-        plan,
-        monitor,
-    })
-    .check()
+    let run = |monitor: &mut Monitor, is_blaming| {
+        Run {
+            driver,
+            kernel,
+            plan,
+            monitor,
+            is_blaming,
+        }
+        .check()
+    };
+    let mut outcome = run(monitor, false);
+    if let Err(Verdict::Finding(first)) = &outcome
+        && monitor.gpu().is_some()
+        && plan.excess().is_none()
+        && (plan.is_sampled() || plan.cost() <= MAX_BLAMED)
+        && let Err(Verdict::Finding(again)) = monitor.blaming(|monitor| run(monitor, true))
+        && again.kind == first.kind
     {
+        outcome = Err(Verdict::Finding(again));
+    }
+    match outcome {
         Ok(()) => Verdict::Agree(Agreement {
             huge: plan.is_huge(),
             ..Agreement::default()
@@ -59,6 +78,7 @@ struct Run<'a> {
     kernel: &'a Loaded,
     plan: &'a Plan<'a>,
     monitor: &'a mut Monitor,
+    is_blaming: bool,
 }
 
 /// The kind of finding that a card's error stands for.
@@ -86,28 +106,53 @@ impl<'a> Run<'a> {
         let no_answer =
             |why: String| Verdict::Inconclusive(format!("`expect` has no answer: {why}"));
         let expectation = Expectation::new(plan).map_err(|error| no_answer(error.message))?;
-        if plan.cost().max(expectation.cost()) > MAX_COST {
-            return Err(Verdict::Inconclusive(
-                "the case is too large to run whole".into(),
-            ));
-        }
-        let answers = expectation
-            .answers(plan, &self.kernel.conventions)
-            .map_err(|why| no_answer(why.to_string()))?;
+        let is_sampled = plan.is_sampled() || expectation.cost() > MAX_COST;
+        let mut answers = match is_sampled {
+            true => Vec::new(),
+            false => expectation
+                .answers(plan, &self.kernel.conventions)
+                .map_err(|why| no_answer(why.to_string()))?,
+        };
 
         let buffers = self.upload()?;
-        self.launch(&buffers)?;
+        // The blocks that are chosen at random follow from the case, so that it can be replayed.
+        let seed = plan
+            .sizes
+            .iter()
+            .fold(0, |seed, &size| scramble(seed ^ size));
+        self.launch(&buffers, is_sampled.then_some(seed))?;
         let mut outputs = Vec::new();
         for buffer in &buffers {
             self.check_guards(buffer)?;
             let is_result = plan.spec.args[buffer.index]
                 .buffer()
                 .is_some_and(|declared| declared.access.has_result());
-            if is_result || answers.iter().any(|(index, _)| *index == buffer.index) {
-                outputs.push(self.download(buffer)?);
+            if !is_result && !expectation.assigns(buffer.index) {
+                continue;
             }
+            outputs.push(match is_sampled {
+                true => self.sample(buffer, &expectation, &mut answers)?,
+                false => self.download(buffer)?,
+            });
         }
-        judge::judge(name, plan, &outputs, &answers)
+        let blame = |finding, index: usize, number| match buffers
+            .iter()
+            .find(|buffer| buffer.index == index)
+        {
+            Some(buffer) if self.is_blaming => self.monitor.blame(
+                finding,
+                buffer.address_of(number),
+                plan.spec.args[index].dtype.size() as u64,
+            ),
+            _ => finding,
+        };
+        judge::judge(name, plan, &outputs, &answers, blame)?;
+        if answers.is_empty() && !plan.spec.expect.is_empty() {
+            return Err(Verdict::Inconclusive(
+                "a huge case broke no rule, but none of its values could be compared".into(),
+            ));
+        }
+        Ok(())
     }
 
     fn verdict(&self) -> impl Fn(Failure) -> Verdict + use<'a> {
@@ -124,17 +169,18 @@ impl<'a> Run<'a> {
             indices
                 .map(|index| DeviceBuffer::new(driver, gpu, plan, index))
                 .collect::<Result<_, _>>()
-                .map_err(|error| match error.code {
-                    OUT_OF_MEMORY => {
-                        Unsupported("buffers larger than the card's free memory".into()).into()
-                    }
-                    _ => SubjectError::from(error),
+                .map_err(|error: SubjectError| match error.downcast_ref() {
+                    Some(DriverError {
+                        code: OUT_OF_MEMORY,
+                        ..
+                    }) => Unsupported("buffers larger than the card's free memory".into()).into(),
+                    _ => error,
                 })
         });
         buffers.map_err(self.verdict())
     }
 
-    fn launch(&mut self, buffers: &[DeviceBuffer<'_>]) -> Flow<()> {
+    fn launch(&mut self, buffers: &[DeviceBuffer<'_>], sampling: Option<u64>) -> Flow<()> {
         let geometry = self.plan.geometry;
         if geometry.is_skipped() {
             return Ok(());
@@ -151,7 +197,7 @@ impl<'a> Run<'a> {
             geometry.block.map(|n| n as u32),
         );
         let mut refusal = None;
-        let outcome = self.monitor.call("launch", || {
+        let launch = || {
             // SAFETY: the parameters are laid out from the table that the kernel was held against.
             let outcome = unsafe {
                 self.driver.launch(
@@ -163,7 +209,10 @@ impl<'a> Run<'a> {
                 )
             };
             Ok(outcome.inspect_err(|error| refusal = kind_of(error))?)
-        });
+        };
+        let outcome = self
+            .monitor
+            .sampling(sampling, |monitor| monitor.call("launch", launch));
         outcome.map_err(|failure| match (failure, refusal) {
             (Failure::Error(message), Some(kind)) => Finding::new(
                 kind,
@@ -201,6 +250,7 @@ impl<'a> Run<'a> {
         Ok(Output {
             index: buffer.index,
             bits,
+            numbers: None,
             undefined,
             has_quotient_by_zero: self.monitor.downloaded_quotient_by_zero(),
         })

@@ -10,11 +10,18 @@ use stridefuzz_oracles::{DType, Number};
 use super::extent::Extent;
 use super::scope::Value;
 use super::spec::{Arg, Contents, FULL_ALIGNMENT, Role, Spec};
+use crate::sizes::HUGE;
 
 pub const MAX_BLOCKS_YZ: i128 = 65535;
 const DEFAULT_SHARED_BYTES: u32 = 48 << 10;
 
-/// The costliest case that is run. The oracle holds a hundred bytes or so for each element.
+/// The virtual GPU holds memory in pieces of this size.
+const PAGE_BYTES: u64 = 4096;
+
+/// So many elements are cheap even if each has a page to itself.
+pub const FEW_ELEMENTS: u64 = 1 << 11;
+
+/// The costliest case that is run whole. The oracle holds a hundred bytes or so for each element.
 pub const MAX_COST: u64 = 1 << 22;
 
 /// A launch for given sizes, which may be past what a card accepts.
@@ -218,16 +225,33 @@ impl<'a> Plan<'a> {
             .fold(threads, |cost, extent| cost.saturating_add(extent.count()))
     }
 
-    /// Whether an offset passes 2^31 bytes.
+    /// The bytes from each buffer's first element to its last.
+    pub fn spans(&self) -> impl Iterator<Item = u64> {
+        let args = self.spec.args.iter().zip(&self.extents);
+        args.map(|(arg, extent)| extent.span().saturating_mul(arg.dtype.size() as u64))
+    }
+
+    /// Whether an offset in bytes, a count of elements or the count of threads nears 2^31.
     pub fn is_huge(&self) -> bool {
-        let bytes =
-            |(arg, extent): (&Arg, &Extent)| extent.span().saturating_mul(arg.dtype.size() as u64);
-        self.spec
-            .args
-            .iter()
-            .zip(&self.extents)
-            .map(bytes)
-            .any(|bytes| bytes > 1 << 31)
+        let threads = product(self.geometry.grid.into_iter().chain(self.geometry.block));
+        let mut sizes = self.spans().chain(self.extents.iter().map(Extent::count));
+        self.excess().is_none() && (threads >= HUGE.into() || sizes.any(|size| size >= HUGE))
+    }
+
+    /// Whether it is checked in part: it has too many elements, or they lie on too many pages.
+    pub fn is_sampled(&self) -> bool {
+        let is_sparse = self.spans().any(|bytes| bytes > 16 * MAX_COST);
+        let pages = |(extent, bytes): (&Extent, u64)| extent.runs().count().min(bytes / PAGE_BYTES);
+        self.cost() > MAX_COST
+            || self.cost() > FEW_ELEMENTS
+                && (is_sparse
+                    || self
+                        .extents
+                        .iter()
+                        .zip(self.spans())
+                        .map(pages)
+                        .sum::<u64>()
+                        > FEW_ELEMENTS)
     }
 
     /// What an argument holds, by position in its memory. `None` for a buffer that holds no input.

@@ -77,7 +77,7 @@ struct Move<'a> {
 }
 
 /// The value nearest to `bad` for which `is_good`, if that changes only once on the way from `good`.
-fn bisect(mut good: u64, mut bad: u64, mut is_good: impl FnMut(u64) -> bool) -> u64 {
+pub fn bisect(mut good: u64, mut bad: u64, mut is_good: impl FnMut(u64) -> bool) -> u64 {
     while good.abs_diff(bad) > 1 {
         let middle = good.midpoint(bad);
         *(if is_good(middle) { &mut good } else { &mut bad }) = middle;

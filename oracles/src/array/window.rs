@@ -5,7 +5,7 @@
 
 use super::ops::{CopyMode, Lanewise, Matmul, Reduce, Reshape, Take};
 use super::{
-    Array, Conventions, Expected, Fill, Input, Layout, Op, Order, Program, Step, axis_index,
+    Array, Chain, Conventions, Expected, Fill, Input, Layout, Op, Order, Program, Step, axis_index,
 };
 use crate::{DType, Number};
 
@@ -23,12 +23,50 @@ impl Program {
     }
 }
 
+impl Chain {
+    /// As [`Chain::evaluate`], for some row-major positions of one step. `None` if they need more
+    /// than `limit` elements of any other. `input` gives one element of the input at a step.
+    pub fn evaluate_at(
+        &self,
+        (step, positions): (usize, &[u64]),
+        limit: usize,
+        conventions: &Conventions,
+        input: &dyn Fn(usize, u64) -> Option<u64>,
+    ) -> Option<Expected> {
+        let layouts = self.program.layouts();
+        let mut window = Window {
+            input,
+            limit,
+            ..Window::new(&self.program, layouts.get(..=step)?, &[])
+        };
+        let shown = vec![window.elements(step, positions)?];
+        let literals = window
+            .inputs
+            .iter()
+            .filter(|(_, origin)| self.rounded_literals.contains(origin));
+        let rounded_literals = literals.map(|&(small, _)| small).collect();
+        Self {
+            program: window.small,
+            shown,
+            rounded_literals,
+        }
+        .evaluate(conventions, |_| None)
+        .ok()?
+        .pop()
+    }
+}
+
 /// Builds the small program for a window.
 pub struct Window<'a> {
     program: &'a Program,
     layouts: &'a [Layout],
     known: &'a [Option<Array>],
+    /// Gives an input's element, unless that is its fill's.
+    input: &'a dyn Fn(usize, u64) -> Option<u64>,
+    limit: usize,
     small: Program,
+    /// The steps of the small program that hold part of an input, each with that input's step.
+    inputs: Vec<(usize, usize)>,
 }
 
 /// A step of the small program, and which of its elements are wanted if not all.
@@ -41,7 +79,10 @@ impl<'a> Window<'a> {
             program,
             layouts,
             known,
+            input: &|_, _| None,
+            limit: MAX_WINDOW,
             small: Program::default(),
+            inputs: Vec::new(),
         }
     }
 
@@ -116,7 +157,7 @@ impl<'a> Window<'a> {
     }
 
     fn narrow(&mut self, position: usize, positions: &[u64]) -> Option<Narrowed> {
-        if positions.len() > MAX_WINDOW || self.small.steps.len() > super::MAX_STEPS {
+        if positions.len() > self.limit || self.small.steps.len() > super::MAX_STEPS {
             return None;
         }
         let (step, result) = (&self.program.steps[position], &self.layouts[position]);
@@ -131,7 +172,17 @@ impl<'a> Window<'a> {
         let narrowed = match &step.op {
             _ if positions.is_empty() => self.values(result.dtype, Vec::new()),
             Op::Input(input) => {
-                self.values(input.dtype, each(&|p| input.fill.element(input.dtype, p)))
+                let given = self.input;
+                let element =
+                    |p| given(position, p).unwrap_or_else(|| input.fill.element(input.dtype, p));
+                self.inputs.push((self.small.steps.len(), position));
+                if result.len() == 1 {
+                    return Some((
+                        self.values(input.dtype, vec![element(0)]),
+                        Some(each(&|_| 0)),
+                    ));
+                }
+                self.values(input.dtype, each(&element))
             }
             Op::Arange(range) => {
                 let value = |p| {
@@ -175,19 +226,14 @@ impl<'a> Window<'a> {
                         .any(|&named| axis_index(named, x.rank()) == Ok(axis))
                 };
                 let kept = only(&x, |axis| !is_reduced(axis));
-                let lanes = self.lanes(
-                    step.operands[0],
-                    &each(&|p| kept.address(p)),
-                    &only(&x, is_reduced),
-                )?;
-                self.push(
-                    Reduce {
-                        axes: vec![1],
-                        keep_dims: false,
-                        ..*reduce
-                    },
-                    vec![lanes],
-                )
+                let (starts, picks) = distinct(each(&|p| kept.address(p)));
+                let lanes = self.lanes(step.operands[0], &starts, &only(&x, is_reduced))?;
+                let each_lane = Reduce {
+                    axes: vec![1],
+                    keep_dims: false,
+                    ..*reduce
+                };
+                return Some((self.push(each_lane, vec![lanes]), Some(picks)));
             }
             Op::Lanewise(op) => return self.lanewise(op, step.operands[0], positions),
             Op::Matmul(_) => self.matmul(step, result, positions)?,
@@ -201,7 +247,7 @@ impl<'a> Window<'a> {
 
     /// A matrix with a row for each start: the elements that `lane` reaches from there.
     fn lanes(&mut self, step: usize, starts: &[u64], lane: &Layout) -> Option<usize> {
-        if starts.len().checked_mul(lane.len())? > MAX_WINDOW {
+        if starts.len().checked_mul(lane.len())? > self.limit {
             return None;
         }
         let offsets: Vec<_> = (0..lane.len() as u64).map(|p| lane.address(p)).collect();
@@ -218,17 +264,15 @@ impl<'a> Window<'a> {
         let axis = axis_index(op.axis, x.rank()).ok()?;
         let (length, stride) = (x.shape[axis] as u64, x.strides[axis] as u64);
         let along = |p: u64| p / stride % length;
-        let mut starts: Vec<_> = positions.iter().map(|&p| p - along(p) * stride).collect();
-        starts.sort_unstable();
-        starts.dedup();
+        let (starts, rows) = distinct(positions.iter().map(|&p| p - along(p) * stride).collect());
         let lanes = self.lanes(operand, &starts, &only(&x, |other| other == axis))?;
-        let pick = |&p: &u64| {
-            starts.partition_point(|&start| start < p - along(p) * stride) as u64 * length
-                + along(p)
-        };
+        let picks = rows
+            .into_iter()
+            .zip(positions)
+            .map(|(row, &p)| row * length + along(p));
         Some((
             self.push(Lanewise { axis: 1, ..*op }, vec![lanes]),
-            Some(positions.iter().map(pick).collect()),
+            Some(picks.collect()),
         ))
     }
 
@@ -303,7 +347,10 @@ impl<'a> Window<'a> {
             view([&x.strides[..axis], &vec![0; filler], &x.strides[axis + 1..]].concat()),
         );
         let id_positions: Vec<_> = positions.iter().map(|&p| of_ids.address(p)).collect();
-        let window = Window::new(self.program, self.layouts, self.known);
+        let window = Window {
+            input: self.input,
+            ..Window::new(self.program, self.layouts, self.known)
+        };
         let values = window
             .expected(step.operands[1], &id_positions, &Conventions::default())?
             .into_nominal(ids.dtype);
@@ -315,6 +362,18 @@ impl<'a> Window<'a> {
         };
         positions.iter().zip(values).map(source).collect()
     }
+}
+
+/// The distinct values in order, and the place among them of each value.
+fn distinct(values: Vec<u64>) -> (Vec<u64>, Vec<u64>) {
+    let mut sorted = values.clone();
+    sorted.sort_unstable();
+    sorted.dedup();
+    let places = values
+        .iter()
+        .map(|value| sorted.partition_point(|other| other < value) as u64)
+        .collect();
+    (sorted, places)
 }
 
 fn row_major(layout: &Layout) -> Layout {

@@ -4,12 +4,11 @@ use stridefuzz_oracles::array::ops::{Gather, Take};
 use stridefuzz_oracles::array::{
     Array, Expected, Fill, Input, Layout, MAX_WINDOW, Op, Window, axis_index,
 };
-use stridefuzz_oracles::scramble;
 
 use super::{Flow, MAX_WHOLE, Run};
 use crate::array::Subject;
 use crate::array::compare::{compare_values_at, describe_undefined};
-use crate::device_memory::{DeviceMemory, Element};
+use crate::device_memory::{DeviceMemory, Element, landmarks};
 use crate::{Failure, Verdict};
 
 /// The elements that the oracle may look at for one result. A few long lanes fit.
@@ -228,29 +227,14 @@ impl<S: Subject> Run<'_, S> {
     }
 }
 
-/// Row-major positions to read: the ends, those around 2^31 and 2^32, some at random, and those of
-/// the `stored` offsets in the buffer.
+/// Row-major positions to read: the landmarks, and those of the `stored` offsets in the buffer.
 fn worth_reading(layout: &Layout, stored: Vec<u64>) -> Vec<u64> {
-    let (count, size) = (layout.len() as u64, layout.dtype.size() as u64);
-    let edges = [
-        0,
-        count,
-        (1 << 31) / size,
-        (1 << 32) / size,
-        1 << 31,
-        1 << 32,
-    ];
-    let mut positions: Vec<_> = edges
-        .into_iter()
-        .flat_map(|edge| edge.saturating_sub(32)..edge + 32)
-        .collect();
-    positions.extend((0..64).map(|i| scramble(i) % count.max(1)));
+    let mut positions = landmarks(layout.len() as u64, layout.dtype);
     positions.extend(
         stored
             .into_iter()
             .filter_map(|offset| position_at(layout, offset)),
     );
-    positions.retain(|&position| position < count);
     positions.sort_unstable();
     positions.dedup();
     positions

@@ -211,6 +211,8 @@ pub struct Program {
     pub uses_grid_workspace: bool,
     /// Where each parameter lies among the parameter bytes.
     pub params: Vec<Range<usize>>,
+    /// Where the parameters start that are each one 64-bit integer.
+    pub wide_params: Vec<usize>,
     pub files: std::collections::HashMap<u64, String>,
     /// What the kernel or its callees use that is not modelled, and on which line.
     pub unsupported: Vec<(u32, String)>,

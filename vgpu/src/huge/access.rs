@@ -12,7 +12,7 @@ use crate::exec::undefined::Undefined;
 use crate::exec::warp::Warp;
 use crate::lanes::{self, WARP};
 use crate::memory::address::Window;
-use crate::memory::{PAGE, State};
+use crate::memory::{MAX_ALLOCATION, PAGE, State};
 use crate::ptx::Space;
 use crate::race::Strength;
 
@@ -53,6 +53,7 @@ impl Observer {
             let pages = ((span.end - span.start) / PAGE as u64 + 1).min(lanes.count_ones().into());
             if !allocation.has_page(offset) {
                 sparse = pages > 4
+                    && allocation.admits(offset, size, false)
                     && kind == Kind::Load
                     && self.is_read_only(op)
                     && warp.registers.tag(op.inputs[0]).undefined & lanes == 0
@@ -148,10 +149,9 @@ pub fn hull(addresses: &[u64; WARP], lanes: u32, size: u64) -> Range<u64> {
 
 /// All of the allocation that an operation reads from in ways of its own.
 fn around(warp: &Warp, op: &Op, lanes: u32) -> Range<u64> {
-    const LARGEST: u64 = 1 << 38;
     let address = warp.registers.get(
         op.inputs[usize::from(op.meaning.kind == Kind::Copy)],
         lanes::first(lanes),
     );
-    address.saturating_sub(LARGEST)..address.saturating_add(LARGEST)
+    address.saturating_sub(MAX_ALLOCATION)..address.saturating_add(MAX_ALLOCATION)
 }

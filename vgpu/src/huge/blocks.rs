@@ -7,7 +7,9 @@ use crate::exec::launch::Launch;
 
 /// A grid of this many blocks always runs whole.
 const FEW: u64 = 12;
-/// A larger one does if that seems to take less work than this, in warp-instructions.
+/// So many blocks with long loops are enough: each of them covers much ground.
+const FEW_LONG: u64 = 5;
+/// Any other grid runs whole if that seems to take less work than this, in warp-instructions.
 const WHOLE_WORK: u64 = 1 << 19;
 /// After this much work, the first and the last block must do.
 const CHOSEN_WORK: u64 = 1 << 18;
@@ -61,7 +63,8 @@ impl Chooser {
     /// `exact` says whether the blocks so far ran with nothing left out.
     pub fn next(&mut self, work: u64, exact: bool) -> Option<u64> {
         if self.rest.is_none() {
-            let affordable = self.started < 2 || self.started < FEW && work < CHOSEN_WORK;
+            let affordable = self.started < 2
+                || self.started < (if exact { FEW } else { FEW_LONG }) && work < CHOSEN_WORK;
             if affordable {
                 self.running = self.choose();
                 self.chosen.insert(self.running, BTreeMap::new());

@@ -15,12 +15,12 @@ use crate::exec::meaning::Kind;
 use crate::exec::program::{Op, Program, Reg};
 use crate::exec::warp::{Group, Warp};
 use crate::lanes;
-use crate::memory::State;
+use crate::memory::{MAX_ALLOCATION, State};
 
 /// A block that is still running after this much work is given up: some tens of milliseconds.
 const BLOCK_BUDGET: u64 = 1 << 21;
 /// So is every block once the launch has made this many pages, of up to 40 KiB with their history.
-const MAX_PAGES: u64 = 5000;
+const MAX_PAGES: u64 = 4000;
 /// What making a page costs, in steps.
 const PAGE_WORK: u64 = 256;
 
@@ -126,7 +126,20 @@ impl Observer {
                 if op.meaning.kind == Kind::Atomic || self.flow.scope == Scope::Grid {
                     contested.extend(reach.addresses(context, &self.flow, op));
                 } else if lacks_threads {
-                    doubtful.extend(reach.addresses(context, &self.flow, op));
+                    let reached = reach.addresses(context, &self.flow, op);
+                    if huge.blame
+                        && let Some(index) =
+                            reach.narrow_index(context.program, &self.flow, op.inputs[0], 4)
+                    {
+                        for span in &reached {
+                            huge.record.cannot_reach(
+                                context.program,
+                                span.end..span.end + MAX_ALLOCATION,
+                                index,
+                            );
+                        }
+                    }
+                    doubtful.extend(reached);
                 }
             }
             self.ledger.close(context.memory, doubtful, contested);

@@ -242,6 +242,27 @@ impl Reach {
             && program.ops.iter().filter(shares).all(takes_low_half)
     }
 
+    /// The operation whose 32-bit result is the index in `reg`, if that may be as large as its type.
+    /// It is looked for `depth` operations back.
+    pub fn narrow_index<'a>(
+        &self,
+        program: &'a Program,
+        flow: &Flow,
+        reg: Reg,
+        depth: u32,
+    ) -> Option<&'a Op> {
+        let writer = |reg: Reg| Some(&program.ops[*flow.writers[reg as usize].last()? as usize]);
+        let op = writer(reg).filter(|op| op.pure)?;
+        let Meaning { from, to, .. } = op.meaning;
+        if (from.bits(), to.bits()) == (32, 64) {
+            let is_full =
+                self.values[op.inputs[0] as usize]?.bounds.read(from) == Interval::of(from);
+            return writer(op.inputs[0]).filter(|index| is_full && index.pure);
+        }
+        let mut inputs = op.inputs[..3].iter().filter(|_| depth > 0);
+        inputs.find_map(|&input| self.narrow_index(program, flow, input, depth - 1))
+    }
+
     /// The allocations that `op` is known to access.
     pub fn targets(&self, op: &Op) -> u64 {
         self.values[op.inputs[0] as usize].map_or(0, |value| value.targets)

@@ -279,7 +279,7 @@ impl Observer {
             .iter()
             .filter(|(_, term, _)| term.lasts >= distance)
             .peekable();
-        for &(reg, _) in &looped.written {
+        for &(reg, writer) in &looped.written {
             let Some((_, term, next)) = known.next_if(|known| known.0 == reg) else {
                 lanes::each(lanes)
                     .for_each(|lane| warp.registers.set_undefined(reg, lane, unknown));
@@ -291,12 +291,13 @@ impl Observer {
                 &next.map(|value| value.wrapping_add(ahead)),
                 warp.alive & !lanes,
             );
-            if let Some(blame) = &mut self.blame {
+            if let (Some(blame), Some(writer)) = (&mut self.blame, writer) {
                 blame.advance(
                     warp,
-                    reg,
+                    &context.program.ops[writer as usize],
                     lanes,
-                    i128::from(term.slope) * i128::from(distance),
+                    term.slope,
+                    distance,
                 );
             }
         }

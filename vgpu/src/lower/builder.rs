@@ -48,6 +48,7 @@ impl<'a> Builder<'a> {
             uses_stack: false,
             uses_grid_workspace: false,
             params: Vec::new(),
+            wide_params: Vec::new(),
             files: module.files.clone(),
             unsupported: Vec::new(),
         };

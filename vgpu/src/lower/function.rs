@@ -138,6 +138,9 @@ impl Builder<'_> {
                 ));
             }
             for (param, range) in function.params.iter().zip(&self.program.params) {
+                if param.ty.is_integer() && (param.ty.bits(), range.len()) == (64, 8) {
+                    self.program.wide_params.push(range.start);
+                }
                 self.scope.define(
                     &param.name,
                     Symbol::Address(address::PARAM + range.start as u64),

@@ -22,7 +22,7 @@ use crate::report::{Fault, FaultKind};
 /// until it is touched.
 pub const CAPACITY: u64 = 1 << 40;
 /// Leaves 2^38 bytes of its slot free on each side.
-const MAX_ALLOCATION: u64 = 1 << 38;
+pub const MAX_ALLOCATION: u64 = 1 << 38;
 /// A freed address stays invalid for this many later frees.
 const QUARANTINE: usize = 4096;
 const MAX_SLOTS: usize = 1 << 22;

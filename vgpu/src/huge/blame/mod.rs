@@ -16,7 +16,8 @@ use crate::exec::meaning::Kind;
 use crate::exec::program::{Op, Program, Reg, Seed, ZERO};
 use crate::exec::warp::Warp;
 use crate::lanes::{self, WARP};
-use crate::memory::address::Window;
+use crate::memory::address::{PARAM, Window};
+use crate::ptx::Space;
 use crate::report::FaultKind;
 
 type Traces = Box<[Trace; WARP]>;
@@ -33,7 +34,7 @@ pub struct Blame {
     pub record: Record,
     warps: Vec<WarpTraces>,
     literals: Vec<bool>,
-    /// The registers that hold the low half of a parameter whose high half is never read.
+    /// The registers that hold the low half of a 64-bit parameter or field.
     halves: HashMap<Reg, u64>,
     /// For each lane, the wrap behind the access that is under way.
     accessing: [Cause; WARP],
@@ -42,20 +43,17 @@ pub struct Blame {
 impl Blame {
     pub fn new(record: Record, program: &Program, params: &[u8]) -> Self {
         let (mut literals, mut halves) = (vec![false; program.classes.len()], HashMap::new());
-        let is_read = |at: u32| {
-            program.launch_seeds.iter().any(|(_, seed)| matches!(*seed, Seed::Param { offset, bytes } if (offset..offset + bytes).contains(&at)))
+        let is_wide = |offset: u32| {
+            program.wide_params.contains(&(offset as usize))
+                || program
+                    .launch_seeds
+                    .iter()
+                    .any(|other| other.1 == Seed::Param { offset, bytes: 8 })
         };
         for &(reg, seed) in &program.launch_seeds {
             literals[reg as usize] = matches!(seed, Seed::Constant(_));
             if let Seed::Param { offset, bytes: 4 } = seed
-                && program
-                    .params
-                    .contains(&(offset as usize..offset as usize + 8))
-                && (!is_read(offset + 4)
-                    || program
-                        .launch_seeds
-                        .iter()
-                        .any(|other| other.1 == Seed::Param { offset, bytes: 8 }))
+                && is_wide(offset)
                 && let Some(&word) = params[offset as usize..].first_chunk()
             {
                 halves.insert(reg, u64::from_le_bytes(word));
@@ -161,6 +159,21 @@ impl Blame {
     fn access(&mut self, warp: &Warp, context: &mut Context, reach: &Reach, op: &Op, lanes: u32) {
         let (addresses, size) = (addresses(warp, op), op.access.size() as u64);
         let takes_half = reach.loads_half_of_a_word(context.program, op);
+        let loads_field = |load: &Op, bytes: u8| {
+            (
+                load.access.space,
+                load.access.offset,
+                load.access.element,
+                load.access.count,
+            ) == (Space::Param, op.access.offset, bytes, 1)
+        };
+        // Only another load can tell how wide a field of a struct is.
+        let takes_field = loads_field(op, 4)
+            && context
+                .program
+                .ops
+                .iter()
+                .any(|other| loads_field(other, 8));
         for lane in lanes::each(lanes) {
             // Each thread's stack has the same addresses.
             let thread = (warp.index * WARP + lane) as u64;
@@ -195,6 +208,20 @@ impl Blame {
                 self.record.store(place, size, harm, aim.as_ref());
             }
             let harm = aim.map(Wrap::of_an_address).or(held);
+            let field = context
+                .launch
+                .params
+                .get(addresses[lane].wrapping_sub(PARAM) as usize..);
+            let field = field
+                .and_then(|bytes| bytes.first_chunk())
+                .filter(|_| takes_field && addresses[lane].is_multiple_of(8));
+            let field = field.and_then(|&word| {
+                Trace::cut(
+                    first_use(context.program, op),
+                    u64::from_le_bytes(word),
+                    false,
+                )
+            });
             let whole = near.filter(|_| takes_half).and_then(|near| {
                 let (mut word, mut is_defined) = ([0; 8], true);
                 near.read(near.offset_of(addresses[lane], 8)?, &mut word, |_, _| {
@@ -202,24 +229,21 @@ impl Blame {
                 });
                 Trace::cut(op.index, u64::from_le_bytes(word), true).filter(|_| is_defined)
             });
-            let is_data = op.access.space != crate::ptx::Space::Param;
+            let is_data = op.access.space != Space::Param;
             let trace = Trace {
                 harm,
                 is_data,
-                ..whole.unwrap_or_default()
+                ..whole.or(field).unwrap_or_default()
             };
             outputs(op).for_each(|reg| self.set(warp, reg, [(lane, trace.clone())]));
         }
     }
 
-    /// Notes that skipped iterations have added `amount` to a register.
-    pub fn advance(&mut self, warp: &Warp, reg: Reg, lanes: u32, amount: i128) {
-        if let Some(traces) = self.warps[warp.index].registers.get_mut(&reg) {
-            for lane in lanes::each(lanes) {
-                traces[lane].exact = traces[lane]
-                    .exact
-                    .map(|exact| exact.map(|value| value.saturating_add(amount)));
-            }
+    /// Notes that `op` has added `step` to its output in each of `distance` skipped iterations.
+    pub fn advance(&mut self, warp: &Warp, op: &Op, lanes: u32, step: i64, distance: u64) {
+        if let Some(traces) = self.warps[warp.index].registers.get_mut(&op.outputs[0]) {
+            lanes::each(lanes)
+                .for_each(|lane| traces[lane].advance(op, step.into(), distance.into()));
         }
     }
 

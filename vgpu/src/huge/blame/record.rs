@@ -1,11 +1,13 @@
 //! The wraps that have reached memory, which outlast their launch.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::trace::{Cause, Wrap};
 use crate::exec::access::Chunk;
-use crate::exec::program::Program;
+use crate::exec::meaning::Kind;
+use crate::exec::program::{Op, Program};
 use crate::memory::address::Window;
 use crate::report::Overflow;
 
@@ -19,18 +21,54 @@ pub struct Record {
     misplaced: Vec<(Window, Arc<Wrap>)>,
     /// The last wrap that decided a branch.
     steering: Cause,
+    /// Bytes that no thread could store to, and the index that keeps it from them.
+    out_of_reach: Vec<(Range<u64>, Overflow)>,
+}
+
+fn place(program: &Program, op: &Op, detail: String) -> Overflow {
+    Overflow {
+        source: program.source(op.origin),
+        ptx_line: op.origin.ptx_line,
+        detail,
+    }
+}
+
+/// A compiler moves a truncation, as a mask, to the line that uses its result. A value that nothing
+/// else uses was computed for the narrow variable, so its line is the better one.
+fn before_mask<'a>(program: &'a Program, mask: &'a Op) -> &'a Op {
+    let producer = |op: &&Op| {
+        let is_only_use = program
+            .ops
+            .iter()
+            .filter(|other| other.inputs.contains(&op.inputs[0]))
+            .count()
+            == 1;
+        let passes_on = op.index == mask.index
+            || op.meaning.kind == Kind::Shl && op.origin.source == mask.origin.source;
+        let earlier = program.ops[..op.index as usize]
+            .iter()
+            .rfind(|other| other.outputs[0] == op.inputs[0]);
+        earlier.filter(|earlier| {
+            is_only_use && passes_on && !matches!(earlier.meaning.kind, Kind::Resize | Kind::Other)
+        })
+    };
+    std::iter::successors(Some(mask), producer)
+        .last()
+        .unwrap_or(mask)
 }
 
 pub fn describe(program: &Program, wrap: &Wrap) -> Overflow {
-    let place = || {
-        let origin = program.ops[wrap.op as usize].origin;
-        Overflow {
-            source: program.source(origin),
-            ptx_line: origin.ptx_line,
-            detail: wrap.to_string(),
+    let op = &program.ops[wrap.op as usize];
+    let culprit = || {
+        if op.meaning.kind == Kind::And {
+            before_mask(program, op)
+        } else {
+            op
         }
     };
-    wrap.placed.get_or_init(place).clone()
+    wrap.placed
+        .get_or_init(|| place(program, culprit(), wrap.to_string()))
+        .clone()
 }
 
 impl Record {
@@ -72,6 +110,13 @@ impl Record {
         self.overlapping(address, len).flatten().next().cloned()
     }
 
+    /// Notes that no thread can store to `addresses`, because the result of `op` has 32 bits.
+    pub fn cannot_reach(&mut self, program: &Program, addresses: Range<u64>, op: &Op) {
+        let detail = "an index of 32 bits cannot reach this element".into();
+        self.out_of_reach
+            .push((addresses, place(program, op, detail)));
+    }
+
     pub fn end_launch(&mut self, program: &Program) {
         for wrap in self.unplaced.drain(..) {
             describe(program, &wrap);
@@ -91,6 +136,14 @@ impl Record {
                 .map(|known| known.1.clone())
                 .or(self.steering.clone())
         };
-        cause?.placed.get().cloned()
+        let narrow = || {
+            self.out_of_reach
+                .iter()
+                .find(|(addresses, _)| addresses.contains(&address))
+        };
+        cause.map_or_else(
+            || Some(narrow()?.1.clone()),
+            |wrap| wrap.placed.get().cloned(),
+        )
     }
 }

@@ -161,6 +161,30 @@ impl Trace {
         })
     }
 
+    /// Takes it `distance` iterations on, in each of which `op` adds `step`.
+    pub fn advance(&mut self, op: &Op, step: i128, distance: i128) {
+        let Some(exact) = self.exact.filter(|_| step != 0) else {
+            return;
+        };
+        let exact = exact.map(|value| {
+            value + (step * distance).clamp(-LARGEST_INDEX << 32, LARGEST_INDEX << 32)
+        });
+        let meaning = Meaning {
+            kind: Kind::Add,
+            ..op.meaning
+        };
+        let operands = exact.map(|value| [value - step, step, 0]);
+        let later = Self::of(
+            op.index,
+            meaning,
+            exact,
+            operands,
+            self.strayed.clone(),
+            self.is_data,
+        );
+        (self.exact, self.strayed) = (later.exact, later.strayed);
+    }
+
     /// That of the result of a pure operation.
     pub fn through(op: &Op, inputs: &[Input; 3]) -> Self {
         let Meaning { kind, from, to } = op.meaning;
