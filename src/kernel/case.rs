@@ -14,6 +14,9 @@ use crate::family::Profile;
 /// Inputs up to this long have their values shown in a report.
 const MAX_SHOWN: u64 = 8;
 
+/// Past this cost, a size is lowered by fewer different amounts, since each takes long to check.
+const COSTLY: u64 = 1 << 17;
+
 /// How many small cases are tried with other data too, and with how many seeds.
 const MAX_REFILLED: usize = 8;
 const OTHER_SEEDS: u64 = 16;
@@ -52,7 +55,7 @@ pub fn simpler(case: &KernelCase) -> Vec<KernelCase> {
     with_plan(case, |plan| {
         // A refused launch costs nothing to check, and its accepted neighbours cost the most.
         let is_refused = plan.excess().is_some();
-        let smaller = smaller_sizes(plan.spec, &plan.sizes)
+        let smaller = smaller_sizes(plan.spec, &plan.sizes, plan.cost() > COSTLY)
             .into_iter()
             .filter_map(|sizes| Plan::new(plan.spec, sizes));
         let smaller = smaller.filter(|smaller| smaller.excess().is_some() == is_refused);
@@ -118,7 +121,7 @@ fn with_other_seeds(plan: &Plan<'_>, case: &KernelCase) -> Vec<KernelCase> {
 }
 
 /// Sizes within the contract that have a smaller total.
-fn smaller_sizes(spec: &Spec, sizes: &[u64]) -> Vec<Vec<u64>> {
+fn smaller_sizes(spec: &Spec, sizes: &[u64], is_costly: bool) -> Vec<Vec<u64>> {
     let conditions: Vec<_> = spec
         .contract
         .iter()
@@ -137,7 +140,9 @@ fn smaller_sizes(spec: &Spec, sizes: &[u64]) -> Vec<Vec<u64>> {
     for (variable, &size) in sizes.iter().enumerate() {
         // Dropping a high bit keeps the remainder, which is what a bad tail depends on.
         let remainders = (2..64).map(|bit| size & ((1 << bit) - 1));
-        let nearer = (1..64).map(|shift| size - (size >> shift));
+        let nearer = (1..64)
+            .step_by(if is_costly { 4 } else { 1 })
+            .map(|shift| size - (size >> shift).max(1).min(size));
         let mut targets: Vec<_> = (0..4)
             .chain(remainders)
             .chain(nearer)

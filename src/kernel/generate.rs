@@ -30,7 +30,10 @@ const BUDGETS: [(usize, u64); 7] = [
 const MAX_SUGGESTED: u64 = 1 << 17;
 
 /// A case at a launch boundary costs this much on average, if it can be run at all.
-const BOUNDARY_COST: u64 = 1 << 14;
+const BOUNDARY_COST: u64 = 1 << 15;
+
+/// A cap is the author's own doing, so it is tried this many times as often as a card's limit.
+const CAP_WEIGHT: usize = 4;
 
 /// One case in this many is drawn huge. Each costs as much as a few dozen of the others.
 const HUGE_RARITY: usize = 24;
@@ -331,11 +334,12 @@ fn boundaries(spec: &Spec) -> Vec<Formula> {
         boundaries.push(past(&formula, &Formula::Constant(most)));
         for part in formula.parts() {
             if let Formula::Apply(Operator::Min, a, b) = part {
-                boundaries.push(if matches!(**a, Formula::Constant(_)) {
-                    past(b, a)
+                let (wanted, cap) = if matches!(**a, Formula::Constant(_)) {
+                    (b, a)
                 } else {
-                    past(a, b)
-                });
+                    (a, b)
+                };
+                boundaries.extend(vec![past(wanted, cap); CAP_WEIGHT]);
             }
         }
     }

@@ -4,6 +4,7 @@ mod huge;
 
 use stridefuzz_oracles::array::Conventions;
 use stridefuzz_oracles::scramble;
+use stridefuzz_vgpu::FaultKind;
 
 use super::buffers::DeviceBuffer;
 use super::driver::{Driver, DriverError, Function};
@@ -219,6 +220,15 @@ impl<'a> Run<'a> {
                 format!("{} is stopped by the card: {message}", self.kernel.name),
             )
             .into(),
+            // The buffers outlive the launch, so this address strayed as far as an earlier case's.
+            (Failure::Fault(mut fault), _) if fault.kind == FaultKind::UseAfterFree => {
+                let access = fault.detail.split(" of ").next().unwrap_or_default();
+                (fault.kind, fault.detail) = (
+                    FaultKind::OutOfBounds,
+                    format!("{access} far outside every buffer"),
+                );
+                self.verdict()(Failure::Fault(fault))
+            }
             (failure, _) => self.verdict()(failure),
         })
     }

@@ -8,6 +8,7 @@ mod engine;
 mod exec;
 mod generator;
 mod inspect;
+mod kernel_files;
 mod properties;
 
 use std::path::Path;

@@ -1,5 +1,6 @@
 //! The oracle against NumPy, its rules for judging values, and the text form.
 
+mod chains;
 mod collective;
 mod judging;
 mod numpy;

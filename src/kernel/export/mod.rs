@@ -78,7 +78,7 @@ pub fn export(case: &KernelCase, notes: &[&str]) -> Result<String> {
             "#define main main_of_the_source\n{source}#undef main\n#line 1 \"repro.cu\"\n"
         )?;
         format!(
-            "    auto kernel = &{};\n",
+            "    auto kernel = &::{};\n",
             name.replace("(anonymous namespace)::", "")
         )
     };
