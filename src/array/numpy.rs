@@ -169,5 +169,7 @@ fn call(op: &Op, operands: &[String], dtype: DType) -> Result<String, String> {
         }
         Op::Lanewise(op) => format!("np.{name}({}, {}){narrow}", wide(x), op.axis),
         Op::Matmul(_) => format!("np.matmul({}, {}){narrow}", wide(x), wide(&operands[1])),
+        #[allow(unreachable_patterns)]
+        _ => return Err(format!("{name} has no NumPy form")),
     })
 }
