@@ -1,9 +1,12 @@
 //! Copies, and the reshape that may need one.
 
-use crate::driver::{Family, Grid, argument};
+use crate::driver::{Grid, Kernel, argument, family};
 use crate::layout::Layout;
 use crate::walk::{Axes, Axis, Walk, pack_length};
 use crate::{Array, Error, Order, Result};
+
+family!(COPY = "copy", crate::walk::Packs<2>);
+family!(TRANSPOSE = "transpose", Tiles);
 
 /// Whether a reshape may copy.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,15 +36,15 @@ impl Array {
             };
             let arguments = [argument(&tiles), argument(&to), argument(&from)];
             // SAFETY: these are transpose.cu's parameters, and the tiles cover just the two arrays.
-            unsafe { device.launch(Family::Transpose, dtype, grid, arguments) }?;
+            unsafe { device.launch(&TRANSPOSE, Kernel::of_width(dtype), grid, arguments) }?;
         } else {
             let packs = axes.packs(pack_length(dtype));
             let arguments = [argument(&packs), argument(&to), argument(&from)];
             // SAFETY: these are copy.cu's parameters, and the packs cover just the two arrays.
             unsafe {
                 device.launch(
-                    Family::Copy,
-                    dtype,
+                    &COPY,
+                    Kernel::of_width(dtype),
                     Grid::covering(packs.walk.count),
                     arguments,
                 )
@@ -76,7 +79,7 @@ const TILE_THREADS: u32 = 128;
 
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub(crate) struct Tiles {
+struct Tiles {
     walk: Walk<3>,
     rows: usize,
     columns: usize,

@@ -2,10 +2,16 @@
 
 use arrayvec::ArrayVec;
 
-use crate::driver::{Family, Grid, argument};
+use crate::driver::{Family, Grid, Kernel, argument, family};
 use crate::layout::{Layout, common_shape};
 use crate::walk::{Axes, Packs, pack_length};
 use crate::{Array, DType, Order, Result};
+
+family!(UNARY = "unary", Packs<2>);
+family!(BINARY = "binary", Packs<3>);
+family!(COMPARE = "compare", Packs<3>);
+family!(SELECT = "select", Packs<4>);
+family!(CAST = "cast", Packs<2>);
 
 /// The first four take any number type, and wrap on integers. The rest take floats.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -70,10 +76,7 @@ impl Array {
             argument(&op),
         ];
         // SAFETY: these are unary.cu's parameters, and the packs cover just these arrays.
-        unsafe {
-            self.device()
-                .launch(Family::Unary, dtype, map.grid(), arguments)
-        }?;
+        unsafe { self.device().launch(&UNARY, dtype, map.grid(), arguments) }?;
         Ok(map.out)
     }
 
@@ -84,15 +87,15 @@ impl Array {
             Binary::Divide => self.dtype().require_float()?,
             Binary::Maximum | Binary::Minimum => {}
         }
-        self.pairwise(Family::Binary, op as u32, other, self.dtype())
+        self.pairwise(&BINARY, op as u32, other, self.dtype())
     }
 
     /// Both operands have the same type, and the result is bool.
     pub fn compare(&self, op: Comparison, other: &Array) -> Result<Array> {
-        self.pairwise(Family::Compare, op as u32, other, DType::Bool)
+        self.pairwise(&COMPARE, op as u32, other, DType::Bool)
     }
 
-    fn pairwise(&self, family: Family, op: u32, other: &Array, result: DType) -> Result<Array> {
+    fn pairwise(&self, family: &Family, op: u32, other: &Array, result: DType) -> Result<Array> {
         let dtype = self.dtype();
         other.dtype().require(dtype)?;
         let map = Map::<3>::plan(&[self, other], result, pack_length(dtype))?;
@@ -114,7 +117,7 @@ impl Array {
         // SAFETY: these are select.cu's parameters, and the packs cover just these arrays.
         unsafe {
             self.device()
-                .launch(Family::Select, dtype, map.grid(), arguments)
+                .launch(&SELECT, Kernel::of_width(dtype), map.grid(), arguments)
         }?;
         Ok(map.out)
     }
@@ -136,7 +139,7 @@ impl Array {
         // SAFETY: these are cast.cu's parameters, and the packs cover just these arrays.
         unsafe {
             self.device()
-                .launch(Family::Cast, self.dtype(), map.grid(), arguments)
+                .launch(&CAST, self.dtype(), map.grid(), arguments)
         }?;
         Ok(map.out)
     }

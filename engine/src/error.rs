@@ -1,6 +1,6 @@
 use cudarc::driver::DriverError;
 
-use crate::{DType, MAX_INDICES, MAX_RANK};
+use crate::{DType, LayerError, MAX_INDICES, MAX_RANK};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -55,6 +55,9 @@ pub enum Error {
     CannotGather { from: Vec<usize>, ids: Vec<usize> },
     #[error("an id is negative, or not below the axis's length of {length}")]
     IdOutOfRange { length: usize },
+
+    #[error(transparent)]
+    Layer(#[from] LayerError),
 
     #[error("step {step} of the path names no part of the record")]
     NoSuchPart { step: usize },

@@ -1,9 +1,11 @@
 //! Picking elements by arrays of ids. Both operations wait for the device, to check the ids.
 
-use crate::driver::{Buffer, Family, Grid, argument};
+use crate::driver::{Buffer, Grid, Kernel, argument, family};
 use crate::layout::{PerAxis, check_rank, resolve_axis};
 use crate::walk::{Axes, Axis, Packs, pack_length};
 use crate::{Array, DType, Error, Result};
+
+family!(GATHER = "gather", Packs<3>);
 
 /// `Ids` in kernels/gather.cu.
 #[derive(Clone, Copy)]
@@ -93,8 +95,8 @@ impl Array {
         // kernel uses no id that would lead outside the source.
         unsafe {
             device.launch(
-                Family::Gather,
-                dtype,
+                &GATHER,
+                Kernel::of_width(dtype),
                 Grid::covering(packs.walk.count),
                 arguments,
             )

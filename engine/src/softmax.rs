@@ -1,9 +1,11 @@
 //! Softmax along one axis.
 
-use crate::driver::{Family, Grid, argument};
+use crate::driver::{Grid, argument, family};
 use crate::layout::resolve_axis;
 use crate::walk::{Axes, Axis, Walk};
 use crate::{Array, Error, Result};
+
+family!(SOFTMAX = "softmax", Lanes);
 
 /// `Lanes` in kernels/softmax.cu.
 #[derive(Clone, Copy)]
@@ -42,7 +44,7 @@ impl Array {
         // blocks are whole warps.
         unsafe {
             self.device().launch(
-                Family::Softmax,
+                &SOFTMAX,
                 self.dtype(),
                 grid,
                 [argument(&lanes), argument(&to), argument(&from)],

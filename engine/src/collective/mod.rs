@@ -26,8 +26,6 @@ mod step;
 
 pub use span::{RankBuffer, Span};
 pub use step::Combine;
-#[cfg(test)]
-pub(crate) use step::Step;
 
 use crate::{DType, Device, Error, Result};
 

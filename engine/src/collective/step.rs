@@ -1,8 +1,10 @@
 //! The one step that every schedule is made of: a launch of kernels/combine.cu.
 
 use super::{Collectives, Span, require_equal};
-use crate::driver::{Family, Grid, argument};
+use crate::driver::{Grid, argument, family};
 use crate::{DType, Result};
+
+family!(COMBINE = "combine", Step);
 
 /// How a reduction joins two ranks' numbers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -69,7 +71,7 @@ impl Collectives {
         // SAFETY: these are the kernel's parameters, and each span was checked against its buffer.
         unsafe {
             self.device
-                .launch(Family::Combine, lane, Grid::covering(count), arguments)
+                .launch(&COMBINE, lane, Grid::covering(count), arguments)
         }
     }
 }

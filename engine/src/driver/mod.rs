@@ -2,6 +2,7 @@
 //! needs no events.
 
 mod buffer;
+mod family;
 mod kernel;
 
 use std::sync::Arc;
@@ -9,7 +10,8 @@ use std::sync::Arc;
 use cudarc::driver::{CudaContext, sys};
 
 pub(crate) use buffer::Buffer;
-pub(crate) use kernel::{Family, Grid, argument};
+pub(crate) use family::{Family, Kernel, family};
+pub(crate) use kernel::{Grid, argument};
 
 use crate::{Error, Result};
 

@@ -37,7 +37,7 @@ pub(crate) struct Layout {
 
 impl Layout {
     /// Checks the limits on `(length, stride)` pairs.
-    fn new(axes: impl IntoIterator<Item = (usize, isize)>, offset: isize) -> Result<Self> {
+    pub fn new(axes: impl IntoIterator<Item = (usize, isize)>, offset: isize) -> Result<Self> {
         let mut layout = Self {
             shape: PerAxis::new(),
             strides: PerAxis::new(),
@@ -91,7 +91,7 @@ impl Layout {
         self.shape.contains(&0)
     }
 
-    fn axes(&self) -> impl DoubleEndedIterator<Item = (usize, isize)> + Clone {
+    pub fn axes(&self) -> impl DoubleEndedIterator<Item = (usize, isize)> + Clone {
         std::iter::zip(self.shape.iter().copied(), self.strides.iter().copied())
     }
 

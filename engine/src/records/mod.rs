@@ -3,7 +3,5 @@
 mod path;
 mod record;
 
-#[cfg(test)]
-pub(crate) use path::Plan;
 pub use path::{MAX_INDICES, Path, Pointer, Step};
 pub use record::Record;

@@ -1,8 +1,10 @@
 //! Folding a path through a record into a constant and scales, and evaluating it on the device.
 
 use super::record::{Parts, Record};
-use crate::driver::{Family, Grid, argument};
+use crate::driver::{Grid, Kernel, argument, family};
 use crate::{Array, Binary, DType, Device, Error, Result};
+
+family!(RECORDS = "records", Plan);
 
 /// The most index arrays in a path. Constant steps are free.
 pub const MAX_INDICES: usize = 16;
@@ -136,8 +138,8 @@ impl Path<'_> {
         // the kernel follows none of the addresses that it computes.
         unsafe {
             device.launch(
-                Family::Records,
-                pointer.offset,
+                &RECORDS,
+                Kernel::of_width(pointer.offset),
                 Grid::covering(count),
                 [argument(&plan), argument(&to)],
             )

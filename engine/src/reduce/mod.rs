@@ -2,11 +2,13 @@
 
 mod plan;
 
-pub(crate) use plan::Plan;
+use plan::Plan;
 
-use crate::driver::{Family, argument};
+use crate::driver::{argument, family};
 use crate::layout::{PerAxis, resolve_axes};
 use crate::{Array, DType, Error, Result};
+
+family!(REDUCE = "reduce", Plan);
 
 /// The result has the operand's type, but for `ArgMax`. Half types accumulate in f32.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -120,7 +122,7 @@ impl Request<'_> {
         // is written has one element for each part of each result.
         unsafe {
             x.device()
-                .launch(Family::Reduce, x.dtype(), plan.grid(), arguments)
+                .launch(&REDUCE, x.dtype(), plan.grid(), arguments)
         }
     }
 }

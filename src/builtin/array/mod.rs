@@ -1,5 +1,7 @@
 //! The built-in engine as an array subject.
 
+mod layers;
+
 use stridefuzz_engine as engine;
 
 use crate::array::ops::{Binary, Compare, CopyMode, LaneOp, Reduction, SliceAxis, Unary};
@@ -30,8 +32,19 @@ impl Subject for Arrays {
             Op::Expand(_) => operands[0].rank() + 1,
             Op::Take(_) => (operands[0].rank() + operands[1].rank()).saturating_sub(1),
             Op::Lanewise(op) => return op.kind == LaneOp::Softmax,
-            Op::Matmul(_) | Op::Arange(_) => return false,
-            _ => return true,
+            Op::Unary(op) => return unary(*op).is_some(),
+            Op::Binary(op) => return binary(*op).is_some(),
+            Op::Reduce(op) => return reduction(op.kind).is_some(),
+            Op::Copy(_)
+            | Op::Permute(_)
+            | Op::Slice(_)
+            | Op::Flip(_)
+            | Op::Squeeze(_)
+            | Op::Compare(_)
+            | Op::Where(_)
+            | Op::Cast(_)
+            | Op::Gather(_) => return true,
+            _ => return layers::supports(op, operands),
         };
         rank <= engine::MAX_RANK
     }
@@ -43,6 +56,7 @@ impl Subject for Arrays {
     }
 
     fn apply(&mut self, op: &Op, x: &[&engine::Array]) -> Result<engine::Array, SubjectError> {
+        let unsupported = || Unsupported(op.name().into());
         Ok(match op {
             Op::Input(_) => return Err(Unsupported("an input is uploaded".into()).into()),
             Op::Reshape(op) => x[0].reshape(&signed(&op.shape), order(op.order), copying(op.copy)),
@@ -53,18 +67,20 @@ impl Subject for Arrays {
             Op::Broadcast(op) => x[0].broadcast_to(&op.shape),
             Op::Squeeze(op) => x[0].squeeze(op.axis as isize),
             Op::Expand(op) => x[0].expand_dims(op.axis as isize),
-            Op::Unary(op) => x[0].unary(unary(*op)),
-            Op::Binary(op) => x[0].binary(binary(*op), x[1]),
+            Op::Unary(op) => x[0].unary(unary(*op).ok_or_else(unsupported)?),
+            Op::Binary(op) => x[0].binary(binary(*op).ok_or_else(unsupported)?, x[1]),
             Op::Compare(op) => x[0].compare(comparison(*op), x[1]),
             Op::Where(_) => x[0].select(x[1], x[2]),
             Op::Cast(op) => x[0].astype(dtype(op.dtype)),
-            Op::Reduce(op) => x[0].reduce(reduction(op.kind), &signed(&op.axes), op.keep_dims),
+            Op::Reduce(op) => x[0].reduce(
+                reduction(op.kind).ok_or_else(unsupported)?,
+                &signed(&op.axes),
+                op.keep_dims,
+            ),
             Op::Take(op) => x[0].take(x[1], op.axis as isize),
             Op::Gather(op) => x[0].gather(x[1], op.axis as isize),
             Op::Lanewise(op) if op.kind == LaneOp::Softmax => x[0].softmax(op.axis as isize),
-            Op::Lanewise(_) | Op::Matmul(_) | Op::Arange(_) => {
-                return Err(Unsupported(op.name().into()).into());
-            }
+            _ => layers::apply(op, x).ok_or_else(unsupported)?,
         }
         .map_err(lacking_room)?)
     }
@@ -122,6 +138,15 @@ fn lacking_room(error: engine::Error) -> SubjectError {
 
 /// Defines a function from one of the oracle's enums to the engine's with the same variants.
 macro_rules! translate {
+    ($name:ident: $from:ident => $to:ident { $($variant:ident)* .. }) => {
+        #[allow(unreachable_patterns)]
+        fn $name(value: $from) -> Option<engine::$to> {
+            match value {
+                $($from::$variant => Some(engine::$to::$variant),)*
+                _ => None,
+            }
+        }
+    };
     ($name:ident: $from:ident => $to:ident { $($variant:ident)* }) => {
         pub(super) fn $name(value: $from) -> engine::$to {
             match value {
@@ -134,10 +159,10 @@ macro_rules! translate {
 translate!(dtype: DType => DType { Bool I8 I16 I32 I64 U8 U16 U32 U64 F16 BF16 F32 F64 });
 translate!(order: Order => Order { C F A });
 translate!(copying: CopyMode => Copying { IfNeeded Never Always });
-translate!(unary: Unary => Unary { Negative Abs Square Sign Floor Ceil Sqrt Reciprocal Exp Log Tanh });
-translate!(binary: Binary => Binary { Add Subtract Multiply Divide Maximum Minimum });
+translate!(unary: Unary => Unary { Negative Abs Square Sign Floor Ceil Sqrt Reciprocal Exp Log Tanh .. });
+translate!(binary: Binary => Binary { Add Subtract Multiply Divide Maximum Minimum .. });
 translate!(comparison: Compare => Comparison { Equal NotEqual Less LessEqual Greater GreaterEqual });
-translate!(reduction: Reduction => Reduction { Sum Mean Min Max ArgMax });
+translate!(reduction: Reduction => Reduction { Sum Mean Min Max ArgMax .. });
 
 fn dtype_of(array: &engine::Array) -> DType {
     let same = DType::ALL
