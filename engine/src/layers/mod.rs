@@ -1,6 +1,19 @@
 //! The layers of neural networks: matrix products, convolutions, pooling and resizing.
 
-/// Why a layer refused its operands.
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-pub enum LayerError {}
+mod binary;
+mod conv;
+mod conv_transpose;
+mod divisor;
+mod error;
+mod image;
+mod matmul;
+mod pool;
+mod product;
+mod resize;
+mod tiling;
+
+pub use binary::{BinaryConvolution, BinaryOutput, BinaryPadding, Scaling};
+pub use conv::Convolution;
+pub use error::LayerError;
+pub use pool::Pooling;
+pub use resize::Interpolation;

@@ -4,11 +4,14 @@ use stridefuzz_engine as engine;
 
 use crate::array::{Layout, Op};
 
-pub(super) fn supports(_op: &Op, _operands: &[&Layout]) -> bool {
-    false
+pub(super) fn supports(op: &Op, _operands: &[&Layout]) -> bool {
+    matches!(op, Op::Matmul(_))
 }
 
 /// `None` for an operation that the engine lacks.
-pub(super) fn apply(_op: &Op, _x: &[&engine::Array]) -> Option<engine::Result<engine::Array>> {
-    None
+pub(super) fn apply(op: &Op, x: &[&engine::Array]) -> Option<engine::Result<engine::Array>> {
+    Some(match op {
+        Op::Matmul(_) => x[0].matmul(x[1]),
+        _ => return None,
+    })
 }
