@@ -166,6 +166,14 @@ impl Number {
         }
     }
 
+    /// A float is truncated and saturates.
+    pub fn to_i128(self) -> i128 {
+        match self {
+            Self::Int(n) => n,
+            Self::Float(x) => x as i128,
+        }
+    }
+
     pub fn is_nan(self) -> bool {
         matches!(self, Self::Float(x) if x.is_nan())
     }

@@ -1,5 +1,9 @@
 //! What counts as a right value.
 
+use std::collections::{HashMap, HashSet};
+use std::ops::Deref;
+use std::sync::Arc;
+
 use crate::{DType, Number};
 
 /// The right answer for one element.
@@ -8,11 +12,46 @@ pub enum Answer {
     /// These bits. Any NaN stands for any other.
     Bits(u64),
     /// Any of these.
-    OneOf(Box<[u64]>),
+    OneOf(Choices),
     /// At most `bound` from `value`. A bound of 0 frees only the sign of a zero.
     Near { value: f64, bound: f64 },
     /// The subject's conventions leave it open.
     Any,
+}
+
+/// The values that an element may take.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Choices {
+    values: Arc<[u64]>,
+    /// The values ascend, and the elements of a result that share them must each take another.
+    are_dealt: bool,
+}
+
+impl Choices {
+    /// Ascending values for as many elements, which take them in any order.
+    pub(super) fn dealt(values: &[u64]) -> Self {
+        Self {
+            values: values.into(),
+            are_dealt: true,
+        }
+    }
+}
+
+impl FromIterator<u64> for Choices {
+    fn from_iter<I: IntoIterator<Item = u64>>(values: I) -> Self {
+        Self {
+            values: values.into_iter().collect(),
+            are_dealt: false,
+        }
+    }
+}
+
+impl Deref for Choices {
+    type Target = [u64];
+
+    fn deref(&self) -> &[u64] {
+        &self.values
+    }
 }
 
 /// The right answers for a result's elements, in row-major order.
@@ -39,6 +78,16 @@ impl Answer {
         }
     }
 
+    /// Any of `choices`, of which there is at least one.
+    pub fn one_of(choices: impl IntoIterator<Item = u64>) -> Self {
+        let mut seen = HashSet::new();
+        let distinct: Vec<_> = choices.into_iter().filter(|&x| seen.insert(x)).collect();
+        match distinct[..] {
+            [only] => Self::Bits(only),
+            _ => Self::OneOf(distinct.into_iter().collect()),
+        }
+    }
+
     /// At most `ulps` units in the last place of `dtype`, plus `slack`, from `value`.
     pub fn within(dtype: DType, value: f64, ulps: f64, slack: f64) -> Self {
         match dtype.float_format() {
@@ -56,6 +105,7 @@ impl Answer {
         };
         match *self {
             Self::Bits(ref bits) => same(bits),
+            Self::OneOf(ref choices) if choices.are_dealt => choices.binary_search(&got).is_ok(),
             Self::OneOf(ref choices) => choices.iter().any(same),
             Self::Near { value, bound } => {
                 let got = dtype.decode(got).to_f64();
@@ -79,20 +129,45 @@ impl Answer {
     }
 }
 
+impl FromIterator<Answer> for Expected {
+    /// `Exact` if every answer is.
+    fn from_iter<I: IntoIterator<Item = Answer>>(answers: I) -> Self {
+        let (mut answers, mut exact) = (answers.into_iter(), Vec::new());
+        while let Some(answer) = answers.next() {
+            let Answer::Bits(bits) = answer else {
+                let before = exact.into_iter().map(Answer::Bits);
+                return Self::Judged(before.chain([answer]).chain(answers).collect());
+            };
+            exact.push(bits);
+        }
+        Self::Exact(exact)
+    }
+}
+
 impl Expected {
-    /// The answer for the element at a row-major position.
+    /// The answer for the element at a row-major position, whatever the others are.
     pub fn answer(&self, position: usize) -> Answer {
         match self {
             Self::Exact(bits) => Answer::Bits(bits[position]),
-            Self::Judged(answers) => answers[position].clone(),
+            Self::Judged(answers) => match answers[position].clone() {
+                Answer::OneOf(choices) => Answer::OneOf(Choices {
+                    are_dealt: false,
+                    ..choices
+                }),
+                answer => answer,
+            },
         }
     }
 
     /// The positions at which `got` is wrong.
     pub fn mismatches(&self, dtype: DType, got: &[u64]) -> Vec<usize> {
+        let mut taken = HashSet::new();
         let wrong = |&i: &usize| match self {
             Self::Exact(bits) => bits[i] != got[i] && !Answer::Bits(bits[i]).accepts(dtype, got[i]),
-            Self::Judged(answers) => !answers[i].accepts(dtype, got[i]),
+            Self::Judged(answers) => {
+                let is_repeat = matches!(&answers[i], Answer::OneOf(list) if list.are_dealt && !taken.insert((list.as_ptr(), got[i])));
+                is_repeat || !answers[i].accepts(dtype, got[i])
+            }
         };
         (0..got.len()).filter(wrong).collect()
     }
@@ -104,9 +179,17 @@ impl Expected {
 
     /// One result that is right.
     pub fn into_nominal(self, dtype: DType) -> Vec<u64> {
+        let mut taken = HashMap::new();
+        let nominal = |answer: &Answer| match answer {
+            Answer::OneOf(list) if list.are_dealt => {
+                let next = taken.entry(list.as_ptr()).and_modify(|n| *n += 1);
+                list[*next.or_insert(0) % list.len()]
+            }
+            _ => answer.nominal(dtype),
+        };
         match self {
             Self::Exact(bits) => bits,
-            Self::Judged(answers) => answers.iter().map(|answer| answer.nominal(dtype)).collect(),
+            Self::Judged(answers) => answers.iter().map(nominal).collect(),
         }
     }
 }

@@ -2,13 +2,14 @@
 
 use crate::{DType, Number};
 
-/// What a subject promises where there is more than one right behaviour. The default is NumPy's.
-/// Whatever it says, sums of the half types must accumulate in `f32`.
+/// What a subject promises where there is more than one right behaviour. The default is NumPy's,
+/// except that negative ids are unspecified.
+/// Whatever it says, sums of the half types must accumulate in `f32`, except a scatter's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Conventions {
-    /// What `maximum`, `minimum`, `max`, `min`, `argmax` and `sign` make of a NaN.
+    /// What extrema of every kind, sorts and `sign` make of a NaN.
     pub nan: NanRule,
-    /// Which index `argmax` gives on a tie.
+    /// Which index `argmax` and `argmin` give on a tie.
     pub tie: Tie,
     /// What a cast to an integer gives for a float that the integer cannot hold.
     pub float_to_int: FloatToInt,
@@ -16,6 +17,33 @@ pub struct Conventions {
     pub flushes_subnormals: bool,
     /// Whether a reshape is a view whenever one exists.
     pub reshape_views: bool,
+    /// How `floor_divide` rounds, and so which sign `remainder` has.
+    pub int_division: IntDivision,
+    /// What an id in `-length..0` means.
+    pub negative_ids: NegativeIds,
+    /// Whether `argsort` keeps equal keys in their order.
+    pub stable_sort: bool,
+    /// Whether a `scatter` by `min` or `max` puts 0 above -0.
+    pub scatter_orders_zeros: bool,
+    /// Whether `resize` finds its source elements by integer arithmetic, not by a float scale.
+    pub resizes_in_integers: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IntDivision {
+    /// Down, as in Python.
+    Floor,
+    /// Toward zero, as in C.
+    Truncate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NegativeIds {
+    /// They count from the end.
+    Wrap,
+    /// They are out of range.
+    Refuse,
+    Unspecified,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +77,11 @@ impl Default for Conventions {
             float_to_int: FloatToInt::Unspecified,
             flushes_subnormals: false,
             reshape_views: true,
+            int_division: IntDivision::Floor,
+            negative_ids: NegativeIds::Unspecified,
+            stable_sort: true,
+            scatter_orders_zeros: false,
+            resizes_in_integers: false,
         }
     }
 }

@@ -93,6 +93,12 @@ impl Layout {
         index
     }
 
+    /// The row-major position of the element at an index.
+    pub fn position_of(&self, index: impl IntoIterator<Item = usize>) -> usize {
+        let axes = self.shape.iter().zip(index);
+        axes.fold(0, |position, (length, i)| position * length + i)
+    }
+
     /// Where in the buffer the element at a row-major position lies.
     pub fn address(&self, mut position: u64) -> u64 {
         let mut address = self.offset;
@@ -135,6 +141,11 @@ pub(super) fn check_size(shape: &[usize]) -> Result<(), NoResult> {
         )),
         None => invalid(format!("the number of elements in {shape:?} overflows")),
     }
+}
+
+/// The length of an axis, unless working it out overflowed.
+pub(super) fn checked_length(length: Option<usize>) -> Result<usize, NoResult> {
+    length.map_or_else(|| invalid("the length of an axis overflows"), Ok)
 }
 
 /// The position of `axis`, which counts from the end when it is negative.

@@ -10,9 +10,9 @@ mod program;
 mod read;
 mod window;
 
-pub use answer::{Answer, Expected};
+pub use answer::{Answer, Choices, Expected};
 pub use chain::Chain;
-pub use conventions::{Conventions, FloatToInt, NanRule, Tie};
+pub use conventions::{Conventions, FloatToInt, IntDivision, NanRule, NegativeIds, Tie};
 pub use input::{Data, Fill, Input};
 pub use layout::{Layout, Order, axis_index, broadcast_shapes};
 use ndarray::{ArrayD, ArrayViewD};

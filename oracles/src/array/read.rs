@@ -151,11 +151,18 @@ impl Reader {
             return Ok((Input::read(arguments, self.inputs)?.into(), Vec::new()));
         }
         let unknown = || call.error(format!("there is no operation named `{function}`"));
-        let (parameters, read) = ops::signature(function).ok_or_else(unknown)?;
-        let texts = parameters
-            .iter()
-            .map(|name| arguments.required(name))
-            .collect::<Read<Vec<_>>>()?;
+        let (parameters, read) =
+            ops::signature(function, arguments.peek("output")).ok_or_else(unknown)?;
+        let mut texts = Vec::new();
+        for &name in parameters {
+            match arguments.required(name)? {
+                list if name == ops::ARRAYS && list.list()?.is_empty() => {
+                    return Err(list.error("expected at least one array"));
+                }
+                list if name == ops::ARRAYS => texts.extend(list.list()?),
+                text => texts.push(text),
+            }
+        }
         let operands = self.operands(&texts)?;
         let rank = match operands.first() {
             Some(&first) => self.layout(first, texts[0])?.rank(),
@@ -164,7 +171,8 @@ impl Reader {
         Ok((read(arguments, rank)?, operands))
     }
 
-    /// Reads operands. A literal among them takes the type of the last one that is an array.
+    /// Reads operands. A literal among them takes the type of the last one that is an array, which
+    /// is `bool` only if all are: a mask gives a value no type.
     fn operands(&mut self, texts: &[&Expr]) -> Read<Vec<usize>> {
         let mut dtype: Option<DType> = None;
         let mut steps = vec![0; texts.len()];
@@ -175,7 +183,10 @@ impl Reader {
             .filter(|(_, text)| !is_literal(text))
         {
             *step = self.read(text)?;
-            dtype = Some(self.layout(*step, text)?.dtype);
+            dtype = match self.layout(*step, text)?.dtype {
+                DType::Bool => dtype.or(Some(DType::Bool)),
+                other => Some(other),
+            };
         }
         for (step, text) in steps
             .iter_mut()

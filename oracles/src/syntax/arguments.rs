@@ -31,6 +31,12 @@ impl<'a> Arguments<'a> {
         Some(&self.unread.remove(position).value)
     }
 
+    /// The argument given with this keyword, which stays unread.
+    pub fn peek(&self, keyword: &str) -> Option<&'a Expr> {
+        let matches = |given: &&&Statement| given.name.as_deref() == Some(keyword);
+        self.unread.iter().find(matches).map(|given| &given.value)
+    }
+
     pub fn required(&mut self, parameter: &'static str) -> Result<&'a Expr, SyntaxError> {
         self.optional(parameter).ok_or_else(|| {
             let message = format!("{} needs its `{parameter}` argument", self.function);

@@ -59,7 +59,7 @@ pub enum Kind {
     Prefix(&'static str, Box<Expr>),
     /// Arithmetic, a comparison, `&&`, `||` or the range `..`.
     Infix(&'static str, Box<Expr>, Box<Expr>),
-    /// `x[start:stop:step, ...]`
+    /// `x[start:stop:step, ...]`. With nothing before the bracket, `x` is an empty list.
     Slice(Box<Expr>, Vec<[Option<Expr>; 3]>),
 }
 
@@ -107,6 +107,22 @@ impl Expr {
                 T::try_from(n).map_err(|_| self.error(format!("{n} is out of range here")))
             }
             _ => Err(self.error("expected an integer")),
+        }
+    }
+
+    /// A literal of either kind.
+    pub fn float(&self) -> Result<f64, SyntaxError> {
+        match self.kind {
+            Kind::Number(number) => Ok(number.to_f64()),
+            _ => Err(self.error("expected a number")),
+        }
+    }
+
+    /// A list of two integer literals.
+    pub fn pair<T: TryFrom<i128>>(&self) -> Result<[T; 2], SyntaxError> {
+        match self.list()? {
+            [first, second] => Ok([first.int()?, second.int()?]),
+            _ => Err(self.error("expected a list of two integers")),
         }
     }
 

@@ -228,6 +228,36 @@ impl<'a> Parser<'a> {
 
     fn slice(&mut self) -> Parsed<[Option<Expr>; 3]> {
         let start = self.slice_part()?;
+        self.slice_from(start)
+    }
+
+    /// What follows `[`: values, or slices.
+    fn list(&mut self, open: &Span) -> Parsed<Kind> {
+        let (mut values, mut slices) = (Vec::new(), Vec::new());
+        self.items("]", |parser| {
+            let first = (!parser.sees(":"))
+                .then(|| parser.expression())
+                .transpose()?;
+            match first {
+                Some(value) if slices.is_empty() && (!values.is_empty() || !parser.sees(":")) => {
+                    values.push(value)
+                }
+                None if !values.is_empty() => return Err(parser.expected("a value")),
+                start => slices.push(parser.slice_from(start)?),
+            }
+            Ok(())
+        })?;
+        if slices.is_empty() {
+            return Ok(Kind::List(values));
+        }
+        let nothing = Expr {
+            kind: Kind::List(values),
+            span: open.clone(),
+        };
+        Ok(Kind::Slice(nothing.into(), slices))
+    }
+
+    fn slice_from(&mut self, start: Option<Expr>) -> Parsed<[Option<Expr>; 3]> {
         if !self.eat(":")? {
             return Err(self.expected("`:`, as in x[1:2]"));
         }
@@ -256,7 +286,7 @@ impl<'a> Parser<'a> {
                 Kind::Call(name.into(), self.items(")", Self::statement)?)
             }
             Token::Name(name) => Kind::Name(name.into()),
-            Token::Symbol("[") => Kind::List(self.items("]", Self::expression)?),
+            Token::Symbol("[") => self.list(&span)?,
             Token::Symbol("(") => {
                 let inner = self.expression()?;
                 if !self.eat(")")? {

@@ -135,6 +135,7 @@ impl Arithmetic {
                 self.approximate(monotone(x, f64::ln).widened(fast), ROOT_EXP_LOG_ULPS)
             }
             Unary::Tanh => self.approximate(monotone(x, f64::tanh), TANH_ULPS),
+            Unary::Invert => x,
         }
     }
 
@@ -146,6 +147,7 @@ impl Arithmetic {
             Binary::Divide => a.times(self.reciprocal(b), self.format),
             Binary::Maximum => self.extreme(&[a, b], f64::max),
             Binary::Minimum => self.extreme(&[a, b], f64::min),
+            _ => settled_if(!a.is_open() && !b.is_open()),
         }
     }
 
@@ -183,6 +185,16 @@ impl Arithmetic {
             .unwrap_or(Estimate::exact(0.0))
     }
 
+    /// Factors may come in any order, so the large ones must not overflow together, and the small
+    /// ones go first, where an underflow costs the most.
+    fn product(&self, lane: &[Estimate]) -> Estimate {
+        let times = |product: Estimate, &x: &Estimate| product.times(x, self.accumulator);
+        let (small, large): (Vec<_>, Vec<_>) = lane.iter().partition(|x| x.magnitude() < 1.0);
+        let [small, large] =
+            [small, large].map(|part| part.iter().fold(Estimate::exact(1.0), times));
+        small.times(large, self.accumulator)
+    }
+
     fn reduce(&self, kind: Reduction, lane: &[Estimate]) -> Estimate {
         match kind {
             Reduction::Sum => self.sum(lane.iter().copied()),
@@ -198,6 +210,12 @@ impl Arithmetic {
             }
             Reduction::Min => self.extreme(lane, f64::min),
             Reduction::Max => self.extreme(lane, f64::max),
+            Reduction::Any | Reduction::All => settled_if(!lane.iter().any(|x| x.is_open())),
+            Reduction::Prod => self.product(lane),
+            Reduction::ArgMin => {
+                let negated: Vec<_> = lane.iter().map(|x| x.with_value(-x.value)).collect();
+                self.reduce(Reduction::ArgMax, &negated)
+            }
             Reduction::ArgMax => {
                 let floor = lane
                     .iter()
@@ -219,6 +237,11 @@ impl Arithmetic {
                     (1..lane.len())
                         .for_each(|i| lane[i] = lane[i - 1].plus(lane[i], self.accumulator));
                     lane
+                }
+                LaneOp::ArgSort => {
+                    lane.sort_by(|a, b| a.value.total_cmp(&b.value));
+                    let is_settled = lane.windows(2).all(|pair| is_ordered(pair[0], pair[1]));
+                    vec![settled_if(is_settled); lane.len()]
                 }
                 LaneOp::Sort if lane.iter().any(|x| x.value.is_nan()) => open,
                 LaneOp::Sort => {

@@ -9,7 +9,7 @@ mod estimate;
 use estimate::Estimate;
 use ndarray::ArrayD;
 
-use super::ops::{Unary, stretched};
+use super::ops::{Unary, UpdateOp, stretched};
 use super::{Answer, Array, Conventions, Expected, Layout, NoResult, Op, Program};
 use crate::{DType, Number};
 
@@ -76,12 +76,32 @@ impl Chain {
     }
 }
 
+/// The operation that an excerpt is of, or else `op`.
+fn meaning(op: &Op) -> &Op {
+    match op {
+        Op::Excerpt(excerpt) => excerpt.op(),
+        _ => op,
+    }
+}
+
 fn only_moves(op: &Op, operands: &[&Layout]) -> bool {
-    op.is_view(operands)
-        || matches!(
-            op,
-            Op::Reshape(_) | Op::Copy(_) | Op::Take(_) | Op::Gather(_) | Op::Where(_)
-        )
+    match meaning(op) {
+        Op::Reshape(_)
+        | Op::Copy(_)
+        | Op::Take(_)
+        | Op::Gather(_)
+        | Op::Where(_)
+        | Op::MaskedFill(_) => true,
+        Op::Concatenate(_)
+        | Op::Stack(_)
+        | Op::Repeat(_)
+        | Op::Tile(_)
+        | Op::Pad(_)
+        | Op::Triangle(_)
+        | Op::Assign(_) => true,
+        Op::Update(update) => update.op == UpdateOp::Copy,
+        _ => op.is_view(operands),
+    }
 }
 
 fn estimate(op: &Op, operands: &[&Known], result: &Layout, rules: &Conventions) -> Vec<Estimate> {
@@ -179,11 +199,18 @@ impl Known {
         if operands.iter().all(|x| x.estimates.is_none()) {
             return Ok(plain);
         }
-        let is_where = matches!(op, Op::Where(_));
-        let steering = usize::from(!is_where);
+        // The operand that says what goes where.
+        let (steering, is_mask) = match op {
+            Op::Where(_) => (0, true),
+            Op::MaskedFill(_) => (1, true),
+            Op::Take(_) | Op::Gather(_) => (1, false),
+            _ => (operands.len(), false),
+        };
+        // A tag of 0 is left to the zeros that an operation fills in.
         let tagged = operands.iter().enumerate().map(|(slot, x)| {
             let Array { layout, .. } = &x.nominal;
-            let tags = (0..layout.len()).map(|position| (position * operands.len() + slot) as u64);
+            let tags =
+                (0..layout.len()).map(|position| (position * operands.len() + slot + 1) as u64);
             if slot == steering {
                 x.nominal.clone()
             } else {
@@ -202,7 +229,7 @@ impl Known {
         }) = operands.get(steering)
         {
             let marks: Vec<_> = estimates.iter().map(|x| u64::from(x.is_open())).collect();
-            if is_where {
+            if is_mask {
                 is_open = stretched(&Array::new(nominal.layout.clone(), marks), &layout);
             } else {
                 is_open.fill(marks.contains(&1).into());
@@ -213,10 +240,10 @@ impl Known {
             .into_iter()
             .zip(is_open)
             .map(|(tag, is_open)| {
-                let (x, position) = (
-                    operands[tag as usize % operands.len()],
-                    tag as usize / operands.len(),
-                );
+                let Some(tag) = (tag as usize).checked_sub(1) else {
+                    return (Answer::Bits(0), Estimate::exact(0.0));
+                };
+                let (x, position) = (operands[tag % operands.len()], tag / operands.len());
                 if is_open == 1 {
                     (Answer::Any, Estimate::OPEN)
                 } else {

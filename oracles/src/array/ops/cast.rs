@@ -31,11 +31,7 @@ impl Cast {
             // Most libraries reach a half type by way of f32, and so round twice.
             _ if matches!(to, DType::F16 | DType::BF16) => {
                 let twice = to.encode(DType::F32.decode(DType::F32.encode(number)));
-                if twice == bits {
-                    Answer::Bits(bits)
-                } else {
-                    Answer::OneOf([bits, twice].into())
-                }
+                Answer::one_of([bits, twice])
             }
             _ => Answer::Bits(bits),
         }

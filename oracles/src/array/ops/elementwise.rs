@@ -1,4 +1,4 @@
-//! Arithmetic, comparisons and `where`, all with broadcasting.
+//! Arithmetic, with broadcasting.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -6,7 +6,7 @@ use std::fmt;
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
 use super::views::stretched;
-use super::{Definition, Operands, require_dtype};
+use super::{Definition, Operands, integer, require_dtype};
 use crate::DType;
 use crate::Number::{self, Float, Int};
 use crate::array::{
@@ -27,10 +27,12 @@ pub enum Unary {
     Exp,
     Log,
     Tanh,
+    /// Every bit of an integer, or a truth value.
+    Invert,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, VariantArray)]
-#[strum(serialize_all = "lowercase")]
+#[strum(serialize_all = "snake_case")]
 pub enum Binary {
     Add,
     Subtract,
@@ -38,23 +40,16 @@ pub enum Binary {
     Divide,
     Maximum,
     Minimum,
+    /// Rounds as `Conventions::int_division` says.
+    FloorDivide,
+    Remainder,
+    LeftShift,
+    /// Keeps the sign of a signed integer.
+    RightShift,
+    BitwiseAnd,
+    BitwiseOr,
+    BitwiseXor,
 }
-
-/// A comparison, whose result is `bool`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, VariantArray)]
-#[strum(serialize_all = "snake_case")]
-pub enum Compare {
-    Equal,
-    NotEqual,
-    Less,
-    LessEqual,
-    Greater,
-    GreaterEqual,
-}
-
-/// `where(condition, x, y)`
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Where;
 
 // The errors that OpenCL allows single precision, in units in the last place. They cover CUDA's
 // documented ones, and those of the usual host libraries.
@@ -99,7 +94,7 @@ pub(super) fn extreme(a: Number, b: Number, wanted: Ordering, rule: NanRule) -> 
 }
 
 /// The dtype and broadcast shape of two operands.
-fn common(name: &str, x: &Layout, y: &Layout) -> Result<(DType, Vec<usize>), NoResult> {
+pub(super) fn common(name: &str, x: &Layout, y: &Layout) -> Result<(DType, Vec<usize>), NoResult> {
     Ok((
         common_dtype(name, x, y)?,
         broadcast_shapes(&x.shape, &y.shape)?,
@@ -117,7 +112,7 @@ pub(super) fn common_dtype(name: &str, x: &Layout, y: &Layout) -> Result<DType, 
     Ok(x.dtype)
 }
 
-fn map_pairs(
+pub(super) fn map_pairs(
     operands: Operands<'_, Array>,
     result: &Layout,
     f: impl Fn(Number, Number) -> Answer,
@@ -135,8 +130,11 @@ fn map_pairs(
 
 impl Unary {
     pub fn takes(self, dtype: DType) -> bool {
-        let on_integers = matches!(self, Self::Negative | Self::Abs | Self::Square | Self::Sign);
-        dtype.is_float() || (on_integers && dtype.is_integer())
+        match self {
+            Self::Negative | Self::Abs | Self::Square | Self::Sign => dtype != DType::Bool,
+            Self::Invert => !dtype.is_float(),
+            _ => dtype.is_float(),
+        }
     }
 
     fn answer(self, dtype: DType, number: Number, conventions: &Conventions) -> Answer {
@@ -147,6 +145,7 @@ impl Unary {
             (Self::Abs, Int(n)) => exact(Int(n.abs())),
             (Self::Square, Int(n)) => exact(Int(n.wrapping_mul(n))),
             (Self::Sign, Int(n)) => exact(Int(n.signum())),
+            (Self::Invert, _) => integer::invert(dtype, number),
             (Self::Negative, _) => exact(Float(-x)),
             (Self::Abs, _) => exact(Float(x.abs())),
             (Self::Square, _) => exact(Float(x * x)),
@@ -204,7 +203,9 @@ impl Binary {
         match self {
             Self::Maximum | Self::Minimum => true,
             Self::Divide => dtype.is_float(),
-            _ => dtype != DType::Bool,
+            Self::Add | Self::Subtract | Self::Multiply => dtype != DType::Bool,
+            Self::BitwiseAnd | Self::BitwiseOr | Self::BitwiseXor => !dtype.is_float(),
+            _ => dtype.is_integer(),
         }
     }
 
@@ -232,7 +233,12 @@ impl Binary {
             (Self::Divide, ..) => approximately(dtype, a.to_f64() / b.to_f64(), DIVISION_ULPS),
             (Self::Maximum, ..) => pick(Ordering::Greater),
             (Self::Minimum, ..) => pick(Ordering::Less),
+            _ => integer::binary(self, dtype, a, b, conventions).map_or(Answer::Any, exact),
         }
+    }
+
+    pub(super) fn judge(self, dtype: DType, a: Number, b: Number, rules: &Conventions) -> Answer {
+        allow_flush(self.answer(dtype, a, b, rules), dtype, &[a, b], rules)
     }
 }
 
@@ -258,9 +264,7 @@ impl Definition for Binary {
         rules: &Conventions,
     ) -> Result<Expected, NoResult> {
         let dtype = result.dtype;
-        Ok(map_pairs(x, result, |a, b| {
-            allow_flush(self.answer(dtype, a, b, rules), dtype, &[a, b], rules)
-        }))
+        Ok(map_pairs(x, result, |a, b| self.judge(dtype, a, b, rules)))
     }
 
     fn write(&self, f: &mut fmt::Formatter<'_>, operands: &[String]) -> fmt::Result {
@@ -268,99 +272,5 @@ impl Definition for Binary {
             Some((symbol, _)) => write!(f, "{} {symbol} {}", operands[0], operands[1]),
             None => write!(f, "{}({})", self.name(), operands.join(", ")),
         }
-    }
-}
-
-impl Compare {
-    /// In the order of the variants.
-    const SYMBOLS: [&str; 6] = ["==", "!=", "<", "<=", ">", ">="];
-
-    pub(in crate::array) fn from_symbol(symbol: &str) -> Option<Self> {
-        Self::SYMBOLS
-            .iter()
-            .position(|text| *text == symbol)
-            .map(|i| Self::VARIANTS[i])
-    }
-
-    fn holds(self, a: Number, b: Number) -> bool {
-        match self {
-            Self::Equal => a == b,
-            Self::NotEqual => a != b,
-            Self::Less => a < b,
-            Self::LessEqual => a <= b,
-            Self::Greater => a > b,
-            Self::GreaterEqual => a >= b,
-        }
-    }
-}
-
-impl Definition for Compare {
-    fn name(&self) -> &'static str {
-        self.into()
-    }
-
-    fn layout(&self, operands: Operands<'_, Layout>) -> Result<Layout, NoResult> {
-        Layout::dense(
-            DType::Bool,
-            common(self.name(), operands[0], operands[1])?.1,
-        )
-    }
-
-    fn evaluate(
-        &self,
-        x: Operands<'_, Array>,
-        result: &Layout,
-        rules: &Conventions,
-    ) -> Result<Expected, NoResult> {
-        let dtype = x[0].layout.dtype;
-        Ok(map_pairs(x, result, |a, b| {
-            let flushed = rules.may_flush(dtype, a) || rules.may_flush(dtype, b);
-            if flushed {
-                Answer::Any
-            } else {
-                Answer::Bits(self.holds(a, b).into())
-            }
-        }))
-    }
-
-    fn write(&self, f: &mut fmt::Formatter<'_>, operands: &[String]) -> fmt::Result {
-        write!(
-            f,
-            "{} {} {}",
-            operands[0],
-            Self::SYMBOLS[*self as usize],
-            operands[1]
-        )
-    }
-}
-
-impl Definition for Where {
-    fn name(&self) -> &'static str {
-        "where"
-    }
-
-    fn layout(&self, operands: Operands<'_, Layout>) -> Result<Layout, NoResult> {
-        let condition = operands[0];
-        require_dtype(
-            "the condition of where",
-            condition.dtype,
-            condition.dtype == DType::Bool,
-        )?;
-        let (dtype, shape) = common(self.name(), operands[1], operands[2])?;
-        Layout::dense(dtype, broadcast_shapes(&condition.shape, &shape)?)
-    }
-
-    fn evaluate(
-        &self,
-        x: Operands<'_, Array>,
-        result: &Layout,
-        _: &Conventions,
-    ) -> Result<Expected, NoResult> {
-        let [condition, a, b] = [0, 1, 2].map(|i| stretched(x[i], result));
-        Ok(Expected::Exact(
-            (0..result.len())
-                .map(|i| if condition[i] != 0 { a[i] } else { b[i] })
-                .collect(),
-        ))
     }
 }

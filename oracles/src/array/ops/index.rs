@@ -3,9 +3,8 @@
 use ndarray::{Axis, Dimension};
 
 use super::{Definition, Operands, axis_argument, require_dtype};
-use crate::Number;
 use crate::array::{
-    Array, Conventions, Expected, Layout, NoResult, axis_index, invalid, row_major,
+    Array, Conventions, Expected, Layout, NegativeIds, NoResult, axis_index, invalid, row_major,
 };
 
 /// `take(x, ids, axis)`, also known as `index_select`: the axes of `ids` replace `axis`.
@@ -21,22 +20,34 @@ pub struct Gather {
     pub axis: i64,
 }
 
-/// The values of `ids`, all of which must lie within `length`.
-fn positions(ids: &Array, length: usize, result: &Layout) -> Result<Vec<usize>, NoResult> {
-    let position = |&bits| match ids.layout.dtype.decode(bits) {
-        Number::Int(id) if (0..length as i128).contains(&id) => Ok(id as usize),
-        // Some libraries count a negative index from the end, and some check only those they use.
-        Number::Int(id) if result.is_empty() || (-(length as i128)..0).contains(&id) => {
-            Err(NoResult::Undefined(
-                "libraries differ on an index that is negative or never used".into(),
-            ))
-        }
-        _ => invalid(format!(
-            "index {} is out of range for length {length}",
-            ids.layout.dtype.spell(bits)
+/// The position on an axis of this length that an id names.
+pub fn resolve_id(id: i128, length: usize, rules: &Conventions) -> Result<usize, NoResult> {
+    let is_from_end = (-(length as i128)..0).contains(&id);
+    match rules.negative_ids {
+        _ if (0..length as i128).contains(&id) => Ok(id as usize),
+        NegativeIds::Wrap if is_from_end => Ok((id + length as i128) as usize),
+        NegativeIds::Unspecified if is_from_end => Err(NoResult::Undefined(
+            "libraries differ on a negative index".into(),
         )),
-    };
-    ids.bits().iter().map(position).collect()
+        _ => invalid(format!("index {id} is out of range for length {length}")),
+    }
+}
+
+/// The positions that `ids` name, all of which must lie within `length`.
+pub(super) fn positions(
+    ids: &Array,
+    length: usize,
+    are_used: bool,
+    rules: &Conventions,
+) -> Result<Vec<usize>, NoResult> {
+    let position = |&bits| resolve_id(ids.layout.dtype.decode(bits).to_i128(), length, rules);
+    match ids.bits().iter().map(position).collect() {
+        // Some libraries check only the ids that they use.
+        Err(_) if !are_used => Err(NoResult::Undefined(
+            "libraries differ on an index that is never used".into(),
+        )),
+        positions => positions,
+    }
 }
 
 impl Definition for Take {
@@ -58,11 +69,11 @@ impl Definition for Take {
         &self,
         operands: Operands<'_, Array>,
         result: &Layout,
-        _: &Conventions,
+        rules: &Conventions,
     ) -> Result<Expected, NoResult> {
         let x = operands[0];
         let axis = axis_index(self.axis, x.layout.rank())?;
-        let positions = positions(operands[1], x.layout.shape[axis], result)?;
+        let positions = positions(operands[1], x.layout.shape[axis], !result.is_empty(), rules)?;
         if result.is_empty() {
             return Ok(Expected::Exact(Vec::new()));
         }
@@ -98,11 +109,11 @@ impl Definition for Gather {
         &self,
         operands: Operands<'_, Array>,
         result: &Layout,
-        _: &Conventions,
+        rules: &Conventions,
     ) -> Result<Expected, NoResult> {
         let x = operands[0].view();
         let axis = axis_index(self.axis, x.ndim())?;
-        let positions = positions(operands[1], x.shape()[axis], result)?;
+        let positions = positions(operands[1], x.shape()[axis], !result.is_empty(), rules)?;
         let elements = ndarray::indices(&result.shape[..])
             .into_iter()
             .zip(positions)

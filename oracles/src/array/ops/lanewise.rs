@@ -1,18 +1,22 @@
 //! Operations that turn each lane along one axis into another as long.
 
 use std::cmp::Ordering;
+use std::iter::repeat_n;
 
 use ndarray::{ArrayD, ArrayViewD, Axis};
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
 use super::elementwise::{DIVISION_ULPS, ROOT_EXP_LOG_ULPS, approximate_ulps};
+use super::reduce::lane_length;
 use super::sum::{Sum, accumulator};
 use super::{Definition, Operands, axis_argument, require_dtype};
-use crate::array::{Answer, Array, Conventions, Expected, Layout, NanRule, NoResult, axis_index};
+use crate::array::{
+    Answer, Array, Choices, Conventions, Expected, Layout, NanRule, NoResult, axis_index,
+};
 use crate::syntax::{Arguments, Expr, SyntaxError};
 use crate::{DType, Number};
 
-/// `cumsum(x, axis)`, `softmax(x, axis)` or `sort(x, axis)`.
+/// `cumsum(x, axis)`, `softmax(x, axis)`, `sort(x, axis)` or `argsort(x, axis)`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Lanewise {
     pub kind: LaneOp,
@@ -27,6 +31,8 @@ pub enum LaneOp {
     Softmax,
     /// Ascending, with NaNs last.
     Sort,
+    /// The positions that `Sort` takes its elements from, as `i64`.
+    ArgSort,
 }
 
 impl LaneOp {
@@ -34,7 +40,7 @@ impl LaneOp {
         match self {
             Self::CumSum => dtype != DType::Bool,
             Self::Softmax => dtype.is_float(),
-            Self::Sort => true,
+            Self::Sort | Self::ArgSort => true,
         }
     }
 
@@ -51,20 +57,37 @@ impl LaneOp {
                 });
                 running.collect()
             }
-            Self::Sort if rules.nan != NanRule::Propagate && lane.iter().any(|x| x.is_nan()) => {
+            Self::Sort | Self::ArgSort
+                if rules.nan != NanRule::Propagate && lane.iter().any(|x| x.is_nan()) =>
+            {
                 open(&lane)
             }
             Self::Sort => {
-                lane.sort_by(|a, b| {
-                    a.partial_cmp(b)
-                        .unwrap_or_else(|| a.is_nan().cmp(&b.is_nan()))
-                });
+                lane.sort_by(|&a, &b| nan_last(a, b));
                 lane.into_iter()
                     .map(|x| Answer::either_zero(dtype, x))
                     .collect()
             }
+            Self::ArgSort => argsort(&lane, rules.stable_sort),
         }
     }
+}
+
+fn nan_last(a: Number, b: Number) -> Ordering {
+    a.partial_cmp(&b)
+        .unwrap_or_else(|| a.is_nan().cmp(&b.is_nan()))
+}
+
+fn argsort(lane: &[Number], is_stable: bool) -> Vec<Answer> {
+    let order = |&i: &u64, &j: &u64| nan_last(lane[i as usize], lane[j as usize]);
+    let mut positions = Vec::from_iter(0..lane.len() as u64);
+    positions.sort_by(order);
+    let ties = positions.chunk_by(|i, j| !is_stable && order(i, j).is_eq());
+    ties.flat_map(|tie| match *tie {
+        [only] => repeat_n(Answer::Bits(only), 1),
+        _ => repeat_n(Answer::OneOf(Choices::dealt(tie)), tie.len()),
+    })
+    .collect()
 }
 
 /// `None` where the largest element is infinite: some libraries give NaN, and some a limit.
@@ -159,7 +182,15 @@ impl Definition for Lanewise {
         let x = operands[0];
         require_dtype(self.name(), x.dtype, self.kind.takes(x.dtype))?;
         axis_index(self.axis, x.rank())?;
-        Layout::dense(x.dtype, x.shape.clone())
+        let dtype = match self.kind {
+            LaneOp::ArgSort => DType::I64,
+            _ => x.dtype,
+        };
+        Layout::dense(dtype, x.shape.clone())
+    }
+
+    fn reads_per_element(&self, operands: Operands<'_, Layout>) -> usize {
+        lane_length(operands[0], &[self.axis])
     }
 
     fn evaluate(
@@ -168,7 +199,7 @@ impl Definition for Lanewise {
         result: &Layout,
         rules: &Conventions,
     ) -> Result<Expected, NoResult> {
-        let (dtype, axis) = (result.dtype, axis_index(self.axis, result.rank())?);
+        let (dtype, axis) = (x[0].layout.dtype, axis_index(self.axis, result.rank())?);
         Ok(Expected::Judged(map_lanes(x[0].view(), axis, |lane| {
             self.kind.answers(
                 dtype,

@@ -5,9 +5,7 @@ use ndarray::{ArrayViewD, Axis};
 use super::sum::Sum;
 use super::{Definition, Operands, require_dtype};
 use crate::DType;
-use crate::array::{
-    Answer, Array, Conventions, Expected, Layout, NoResult, broadcast_shapes, invalid,
-};
+use crate::array::{Array, Conventions, Expected, Layout, NoResult, broadcast_shapes, invalid};
 
 /// `matmul(a, b)` over the last two axes, by the rules of `sum`. The other axes broadcast, and an
 /// operand with one axis is a row on the left and a column on the right.
@@ -74,6 +72,10 @@ impl Definition for Matmul {
         Layout::dense(dtype, shape)
     }
 
+    fn reads_per_element(&self, operands: Operands<'_, Layout>) -> usize {
+        operands[0].shape[operands[0].rank() - 1].saturating_mul(2)
+    }
+
     fn evaluate(
         &self,
         x: Operands<'_, Array>,
@@ -89,19 +91,11 @@ impl Definition for Matmul {
             a.view(),
             b.view(),
             |row, column| {
-                let mut sum = Sum::new(dtype);
-                for (&a, &b) in row.iter().zip(column) {
-                    let product = crate::Number::Float(a.to_f64() * b.to_f64());
-                    if rules.flushes_subnormals
-                        && [a, b, product]
-                            .into_iter()
-                            .any(|x| rules.may_flush(dtype, x))
-                    {
-                        return Answer::Any;
-                    }
-                    sum.add_product(a, b);
-                }
-                sum.answer()
+                Sum::dot(
+                    dtype,
+                    row.iter().copied().zip(column.iter().copied()),
+                    rules,
+                )
             },
         )))
     }

@@ -1,45 +1,84 @@
-//! The operations. Each is one [`Definition`], and one row in `signature` to read it from text.
+//! The operations. Each is one [`Definition`], and one row in `signature.rs` to read it from text.
 //!
-//! They follow NumPy, except that no operation changes its operands' dtype by promotion.
+//! They follow NumPy, or PyTorch where NumPy lacks them, except that no operation changes its
+//! operands' dtype by promotion.
 
 mod arange;
+mod assign;
+mod binary;
 mod cast;
+mod conv;
 mod elementwise;
+mod excerpt;
 mod index;
+mod integer;
+mod join;
 mod lanewise;
 mod matmul;
+mod moments;
+mod pad;
+mod pool;
+mod product;
 mod reduce;
+mod repeat;
 mod reshape;
+mod resize;
+mod scatter;
+mod select;
+mod signature;
 mod slice;
+mod sliding;
+mod spatial;
 mod sum;
 mod views;
 
 use std::fmt;
 
 pub use arange::Arange;
+pub use assign::{Assign, Update, UpdateOp};
+pub use binary::{BinaryConv, BinaryMatmul, BinaryOutput, BinaryPadding};
 pub use cast::Cast;
-pub use elementwise::{Binary, Compare, Unary, Where};
-pub use index::{Gather, Take};
+pub use conv::{Conv, ConvTranspose};
+pub use elementwise::{Binary, Unary};
+pub use excerpt::Excerpt;
+pub use index::{Gather, Take, resolve_id};
+pub use join::{Concatenate, Stack};
 pub use lanewise::{LaneOp, Lanewise};
 pub use matmul::Matmul;
+pub use moments::{Norm, NormKind, Var};
+pub use pad::{Pad, PadMode, Side, Triangle};
+pub use pool::{Pool, PoolKind};
 pub use reduce::{Reduce, Reduction};
+pub use repeat::{Repeat, Tile};
 pub use reshape::{Copy, CopyMode, Reshape};
+pub use resize::{Resize, ResizeMode};
+pub use scatter::{IndexAdd, Scatter, ScatterOp};
+pub use select::{Compare, MaskedFill, Where};
+pub use signature::operands_of;
 pub use slice::{Run, Slice, SliceAxis};
+pub use sliding::SlidingWindows;
 pub use views::{Broadcast, Expand, Flip, Permute, Squeeze};
 
 pub(super) use elementwise::{DIVISION_ULPS, ROOT_EXP_LOG_ULPS, TANH_ULPS, approximate_ulps};
 pub(super) use lanewise::{map_lanes, softmax};
 pub(super) use matmul::map_dots;
 pub(super) use reduce::map_reduced;
+pub(super) use signature::{ARRAYS, signature};
 pub(super) use sum::accumulator;
-pub(super) use views::stretched;
+pub(super) use views::{stretch, stretched};
 
-use super::{Array, Conventions, Expected, Input, Layout, NoResult};
-use crate::syntax::{Arguments, Expr, SyntaxError};
+use super::{Answer, Array, Conventions, Expected, Input, Layout, NoResult};
+
+/// Gives the bits of an element, by its operand's place and its row-major position there.
+pub(super) type Read<'a> = &'a mut dyn FnMut(usize, usize) -> u64;
+
+/// Gives the answer at a row-major position of a result. Which elements it reads must not depend on
+/// their values: a window finds them by a dry run.
+pub(super) type Rule<'a> = Box<dyn Fn(usize, Read<'_>) -> Answer + 'a>;
 
 pub(super) type Operands<'a, T> = &'a [&'a T];
 
-/// What an operation means.
+/// What an operation means. It has either a `rule` or its own `evaluate`.
 pub(super) trait Definition {
     fn name(&self) -> &'static str;
 
@@ -57,7 +96,31 @@ pub(super) trait Definition {
         operands: Operands<'_, Array>,
         result: &Layout,
         conventions: &Conventions,
-    ) -> Result<Expected, NoResult>;
+    ) -> Result<Expected, NoResult> {
+        let layouts: Vec<_> = operands.iter().map(|x| &x.layout).collect();
+        let bits: Vec<_> = operands.iter().map(|x| x.bits()).collect();
+        let rule = self
+            .rule(&layouts, result, conventions)
+            .expect("it has a rule or its own evaluate");
+        let mut read = |operand: usize, position: usize| bits[operand][position];
+        Ok((0..result.len())
+            .map(|position| rule(position, &mut read))
+            .collect())
+    }
+
+    /// The same answers, an element at a time.
+    fn rule<'a>(
+        &'a self,
+        _operands: Operands<'a, Layout>,
+        _result: &'a Layout,
+        _conventions: &'a Conventions,
+    ) -> Option<Rule<'a>> {
+        None
+    }
+
+    fn reads_per_element(&self, _operands: Operands<'_, Layout>) -> usize {
+        1
+    }
 
     /// The arguments that follow the operands, each with a comma before it.
     fn arguments(&self) -> String {
@@ -102,7 +165,10 @@ macro_rules! operations {
 operations! {
     Input, Reshape, Copy, Permute, Slice, Flip, Broadcast, Squeeze, Expand,
     Unary, Binary, Compare, Where, Cast, Reduce, Take, Gather,
-    Lanewise, Matmul, Arange,
+    Lanewise, Matmul, Arange, Var, Norm,
+    Concatenate, Stack, Repeat, Tile, Pad, Triangle, SlidingWindows, Assign, Update,
+    Scatter, IndexAdd, MaskedFill, Conv, ConvTranspose, Pool, Resize, BinaryConv, BinaryMatmul,
+    Excerpt,
 }
 
 impl Op {
@@ -121,6 +187,12 @@ impl Op {
         self.definition().is_view(operands)
     }
 
+    /// About how many elements of the operands lie behind one element of a valid request's result.
+    /// A window's cost is this times its size.
+    pub fn reads_per_element(&self, operands: &[&Layout]) -> usize {
+        self.definition().reads_per_element(operands)
+    }
+
     /// The result's layout and right answers.
     pub fn evaluate(
         &self,
@@ -132,91 +204,6 @@ impl Op {
         let expected = self.definition().evaluate(operands, &layout, conventions)?;
         Ok((layout, expected))
     }
-}
-
-/// Reads the arguments after the operands, given the rank of the first operand.
-type ReadArguments = Box<dyn FnOnce(&mut Arguments<'_>, usize) -> Result<Op, SyntaxError>>;
-type Signature = (&'static [&'static str], ReadArguments);
-
-/// The operands that the function `name` takes, and how to read its other arguments.
-pub(super) fn signature(name: &str) -> Option<Signature> {
-    fn row<T: Into<Op>>(
-        operands: &'static [&'static str],
-        read: impl FnOnce(&mut Arguments<'_>, usize) -> Result<T, SyntaxError> + 'static,
-    ) -> Option<Signature> {
-        Some((
-            operands,
-            Box::new(|arguments, rank| read(arguments, rank).map(T::into)),
-        ))
-    }
-    let every = |rank: usize| (0..rank as i64).collect::<Vec<_>>();
-    match name {
-        "reshape" => row(&["x"], |a, _| Reshape::read(a)),
-        "copy" => row(&["x"], |a, _| Copy::read(a)),
-        "transpose" => row(&["x"], |a, rank| {
-            Ok(Permute {
-                axes: a.or("axes", (0..rank as i64).rev().collect(), Expr::ints)?,
-            })
-        }),
-        "flip" => row(&["x"], move |a, rank| {
-            Ok(Flip {
-                axes: a.or("axis", every(rank), Expr::ints)?,
-            })
-        }),
-        "broadcast_to" => row(&["x"], |a, _| {
-            Ok(Broadcast {
-                shape: a.required("shape")?.ints()?,
-            })
-        }),
-        "squeeze" => row(&["x"], |a, _| {
-            Ok(Squeeze {
-                axis: a.required("axis")?.int()?,
-            })
-        }),
-        "expand_dims" => row(&["x"], |a, _| {
-            Ok(Expand {
-                axis: a.required("axis")?.int()?,
-            })
-        }),
-        "where" => row(&["condition", "x", "y"], |_, _| Ok(Where)),
-        "astype" => row(&["x"], |a, _| {
-            Ok(Cast {
-                dtype: a.required("dtype")?.word()?,
-            })
-        }),
-        "take" => row(&["x", "ids"], |a, _| {
-            Ok(Take {
-                axis: a.required("axis")?.int()?,
-            })
-        }),
-        "gather" => row(&["x", "ids"], |a, _| {
-            Ok(Gather {
-                axis: a.required("axis")?.int()?,
-            })
-        }),
-        "matmul" => row(&["a", "b"], |_, _| Ok(Matmul)),
-        "arange" => row(&[], |a, _| Arange::read(a)),
-        _ if let Ok(kind) = name.parse() => {
-            row(&["x"], move |a, rank| Lanewise::read(kind, a, rank))
-        }
-        _ if let Ok(op) = name.parse::<Unary>() => row(&["x"], move |_, _| Ok(op)),
-        _ if let Ok(op) = name.parse::<Binary>() => row(&["x", "y"], move |_, _| Ok(op)),
-        _ if let Ok(op) = name.parse::<Compare>() => row(&["x", "y"], move |_, _| Ok(op)),
-        _ if let Ok(kind) = name.parse() => row(&["x"], move |a, rank| {
-            let axes = a.or("axis", every(rank), Expr::ints)?;
-            Ok(Reduce {
-                kind,
-                axes,
-                keep_dims: a.or("keepdims", false, Expr::flag)?,
-            })
-        }),
-        _ => None,
-    }
-}
-
-/// The names of the operands of the function `name`, if the text form has it.
-pub fn operands_of(name: &str) -> Option<&'static [&'static str]> {
-    signature(name).map(|(operands, _)| operands)
 }
 
 /// `, axis=1` for one axis, and `, axis=[0, 2]` for any other number.

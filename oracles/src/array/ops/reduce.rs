@@ -5,7 +5,8 @@ use std::cmp::Ordering;
 use ndarray::ArrayViewD;
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
-use super::elementwise::{DIVISION_ULPS, extreme};
+use super::elementwise::extreme;
+use super::product::product;
 use super::sum::Sum;
 use super::{Definition, Operands, axis_argument, require_dtype};
 use crate::array::layout::distinct_axes;
@@ -32,18 +33,29 @@ pub enum Reduction {
     Max,
     /// The row-major position within the reduced axes, as `i64`.
     ArgMax,
+    ArgMin,
+    /// By the same rules as `Sum`.
+    Prod,
+    Any,
+    All,
 }
 
 impl Reduction {
     pub fn takes(self, dtype: DType) -> bool {
         match self {
-            Self::Sum => dtype != DType::Bool,
+            Self::Sum | Self::Prod => dtype != DType::Bool,
+            Self::Any | Self::All => dtype == DType::Bool,
             Self::Mean => dtype.is_float(),
-            Self::Min | Self::Max | Self::ArgMax => true,
+            Self::Min | Self::Max | Self::ArgMax | Self::ArgMin => true,
         }
     }
 
-    fn answer(self, dtype: DType, lane: &[Number], rules: &Conventions) -> Answer {
+    /// Whether an empty lane has an answer.
+    pub fn has_identity(self) -> bool {
+        !matches!(self, Self::Min | Self::Max | Self::ArgMax | Self::ArgMin)
+    }
+
+    pub(super) fn answer(self, dtype: DType, lane: &[Number], rules: &Conventions) -> Answer {
         if lane.iter().any(|&x| rules.may_flush(dtype, x)) {
             return Answer::Any;
         }
@@ -54,12 +66,11 @@ impl Reduction {
         let value = |best| Answer::either_zero(dtype, best);
         match self {
             Self::Sum => Sum::of(dtype, lane).answer(),
-            Self::Mean => Sum::of(dtype, lane)
-                .bounded()
-                .map_or(Answer::Any, |(sum, error)| {
-                    let count = lane.len() as f64;
-                    Answer::within(dtype, sum / count, DIVISION_ULPS + 0.5, error / count)
-                }),
+            Self::Mean => Sum::of(dtype, lane).mean(lane.len() as f64),
+            Self::Prod => product(dtype, lane),
+            Self::Any => Answer::Bits(lane.contains(&Number::Int(1)).into()),
+            Self::All => Answer::Bits((!lane.contains(&Number::Int(0))).into()),
+            Self::ArgMin => position_of(best(Ordering::Less), lane, rules.tie),
             Self::Min => best(Ordering::Less).map_or(Answer::Any, value),
             Self::Max => best(Ordering::Greater).map_or(Answer::Any, value),
             Self::ArgMax => position_of(best(Ordering::Greater), lane, rules.tie),
@@ -106,23 +117,18 @@ impl Definition for Reduce {
         let x = operands[0];
         require_dtype(self.name(), x.dtype, self.kind.takes(x.dtype))?;
         let axes = distinct_axes(&self.axes, x.rank())?;
-        let has_identity = matches!(self.kind, Reduction::Sum | Reduction::Mean);
-        if !has_identity && axes.iter().any(|&axis| x.shape[axis] == 0) {
+        if !self.kind.has_identity() && axes.iter().any(|&axis| x.shape[axis] == 0) {
             return invalid(format!("an empty axis has no {}", self.name()));
         }
-        let length = |axis| {
-            if axes.contains(&axis) {
-                self.keep_dims.then_some(1)
-            } else {
-                Some(x.shape[axis])
-            }
+        let dtype = match self.kind {
+            Reduction::ArgMax | Reduction::ArgMin => DType::I64,
+            _ => x.dtype,
         };
-        let dtype = if self.kind == Reduction::ArgMax {
-            DType::I64
-        } else {
-            x.dtype
-        };
-        Layout::dense(dtype, (0..x.rank()).filter_map(length).collect())
+        Layout::dense(dtype, reduced_shape(x, &axes, self.keep_dims))
+    }
+
+    fn reads_per_element(&self, operands: Operands<'_, Layout>) -> usize {
+        lane_length(operands[0], &self.axes)
     }
 
     fn evaluate(
@@ -142,11 +148,27 @@ impl Definition for Reduce {
     }
 
     fn arguments(&self) -> String {
-        axis_argument(&self.axes)
-            + if self.keep_dims {
-                ", keepdims=true"
-            } else {
-                ""
-            }
+        axis_argument(&self.axes) + keep_dims_argument(self.keep_dims)
     }
+}
+
+pub(super) fn reduced_shape(x: &Layout, axes: &[usize], keep_dims: bool) -> Vec<usize> {
+    let length = |axis| {
+        if axes.contains(&axis) {
+            keep_dims.then_some(1)
+        } else {
+            Some(x.shape[axis])
+        }
+    };
+    (0..x.rank()).filter_map(length).collect()
+}
+
+/// The number of elements along valid `axes`.
+pub(super) fn lane_length(x: &Layout, axes: &[i64]) -> usize {
+    let axes = distinct_axes(axes, x.rank()).unwrap_or_default();
+    axes.iter().map(|&axis| x.shape[axis]).product()
+}
+
+pub(super) fn keep_dims_argument(keep_dims: bool) -> &'static str {
+    if keep_dims { ", keepdims=true" } else { "" }
 }

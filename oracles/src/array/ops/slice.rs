@@ -6,7 +6,7 @@ use ndarray::Axis;
 
 use super::{Definition, Operands};
 use crate::array::{Array, Conventions, Expected, Layout, NoResult, invalid, row_major};
-use crate::syntax::{Expr, SyntaxError};
+use crate::syntax::{Expr, Kind, SyntaxError};
 
 /// A slice of each leading axis; the others stay whole.
 #[derive(Clone, Debug, PartialEq)]
@@ -78,6 +78,13 @@ impl Run {
         self.len.saturating_sub(1) * self.step.unsigned_abs() as usize
     }
 
+    /// Which of these indices `index` is, if any.
+    pub fn place_of(self, index: usize) -> Option<usize> {
+        let (distance, step) = (index as i128 - self.first as i128, i128::from(self.step));
+        let is_hit = distance % step == 0 && (0..self.len as i128).contains(&(distance / step));
+        is_hit.then_some((distance / step) as usize)
+    }
+
     pub fn lowest(self) -> usize {
         if self.step < 0 {
             self.first - self.reach()
@@ -107,6 +114,18 @@ impl Run {
 }
 
 impl Slice {
+    /// Reads a list such as `[1:3, ::2]`.
+    pub(super) fn read(list: &Expr) -> Result<Self, SyntaxError> {
+        let axes = match &list.kind {
+            Kind::Slice(operand, axes) if operand.kind == Kind::List(Vec::new()) => &axes[..],
+            Kind::List(items) if items.is_empty() => &[],
+            _ => return Err(list.error("expected slices, such as [1:3, ::2]")),
+        };
+        Ok(Self {
+            axes: axes.iter().map(SliceAxis::read).collect::<Result<_, _>>()?,
+        })
+    }
+
     /// What this selects from every axis of `shape`.
     pub fn resolve(&self, shape: &[usize]) -> Result<Vec<Run>, NoResult> {
         if self.axes.len() > shape.len() {
@@ -166,8 +185,14 @@ impl Definition for Slice {
     }
 
     fn write(&self, f: &mut fmt::Formatter<'_>, operands: &[String]) -> fmt::Result {
+        write!(f, "{}{self}", operands[0])
+    }
+}
+
+impl fmt::Display for Slice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let axes: Vec<_> = self.axes.iter().map(SliceAxis::to_string).collect();
-        write!(f, "{}[{}]", operands[0], axes.join(", "))
+        write!(f, "[{}]", axes.join(", "))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Sums in any order: those of reductions, scans and matrix products.
 
-use crate::array::Answer;
+use super::elementwise::DIVISION_ULPS;
+use crate::array::{Answer, Conventions};
 use crate::{DType, FloatFormat, Number};
 
 /// The narrowest format in which a subject may add floats of `dtype`.
@@ -16,6 +17,7 @@ pub(in crate::array) fn accumulator(dtype: DType) -> FloatFormat {
 /// A running sum, which knows how far any order of its terms can be from it.
 pub(super) struct Sum {
     dtype: DType,
+    format: FloatFormat,
     integer: i128,
     value: f64,
     /// The sum of the finite terms' absolute values, which no partial sum exceeds.
@@ -30,6 +32,7 @@ impl Sum {
     pub fn new(dtype: DType) -> Self {
         Self {
             dtype,
+            format: accumulator(dtype),
             integer: 0,
             value: 0.0,
             magnitude: 0.0,
@@ -46,6 +49,29 @@ impl Sum {
         sum
     }
 
+    /// For a sum that builds up in memory, and so may be rounded to its dtype after every term.
+    pub fn in_place(self) -> Self {
+        let format = self.dtype.float_format().unwrap_or(self.format);
+        Self { format, ..self }
+    }
+
+    /// The answer for a sum of products.
+    pub fn dot(
+        dtype: DType,
+        pairs: impl IntoIterator<Item = (Number, Number)>,
+        rules: &Conventions,
+    ) -> Answer {
+        let (mut sum, mut may_flush) = (Self::new(dtype), false);
+        for (a, b) in pairs {
+            may_flush |= rules.flushes_subnormals
+                && [a, b, Number::Float(a.to_f64() * b.to_f64())]
+                    .into_iter()
+                    .any(|x| rules.may_flush(dtype, x));
+            sum.add_product(a, b);
+        }
+        if may_flush { Answer::Any } else { sum.answer() }
+    }
+
     pub fn add(&mut self, term: Number) {
         self.terms += 1;
         match term {
@@ -60,7 +86,7 @@ impl Sum {
     }
 
     /// Adds `a * b`, which a subject may round first or fuse with the addition.
-    pub fn add_product(&mut self, a: Number, b: Number) {
+    fn add_product(&mut self, a: Number, b: Number) {
         if let (Number::Int(a), Number::Int(b)) = (a, b) {
             return self.add(Number::Int(a.wrapping_mul(b)));
         }
@@ -78,7 +104,7 @@ impl Sum {
         if self.has_nan {
             return Some((self.value, 0.0));
         }
-        let format = accumulator(self.dtype);
+        let format = self.format;
         // Each rounding is off by at most half an epsilon of the magnitude, here as in the subject.
         let roundings = (self.terms + usize::from(self.has_products)).saturating_sub(1) as f64;
         let underflow = if self.has_products {
@@ -91,6 +117,13 @@ impl Sum {
         let is_exact = !self.has_fractions && self.magnitude < 2.0 / format.epsilon();
         (self.magnitude + error <= format.max_finite())
             .then_some((self.value, if is_exact { 0.0 } else { error }))
+    }
+
+    /// The answer for this float sum divided by `count`.
+    pub fn mean(&self, count: f64) -> Answer {
+        self.bounded().map_or(Answer::Any, |(sum, error)| {
+            Answer::within(self.dtype, sum / count, DIVISION_ULPS + 0.5, error / count)
+        })
     }
 
     pub fn answer(&self) -> Answer {

@@ -175,6 +175,12 @@ pub(in crate::array) fn stretched(x: &Array, result: &Layout) -> Vec<u64> {
     )
 }
 
+/// A view of `x` with this shape, in which an element's address is its row-major position in `x`.
+pub(in crate::array) fn stretch(x: &Layout, shape: &[usize]) -> Result<Layout, NoResult> {
+    let shape = shape.to_vec();
+    Broadcast { shape }.layout(&[&Layout::dense(x.dtype, x.shape.clone())?])
+}
+
 impl Definition for Squeeze {
     fn name(&self) -> &'static str {
         "squeeze"

@@ -3,10 +3,14 @@
 //! Each operation says here which elements of its operands a window of its result needs. That makes
 //! a small program, which the operations' ordinary definitions then evaluate.
 
-use super::ops::{CopyMode, Lanewise, Matmul, Reduce, Reshape, Take};
-use super::{
-    Array, Chain, Conventions, Expected, Fill, Input, Layout, Op, Order, Program, Step, axis_index,
+mod indexed;
+mod lanes;
+
+use super::ops::{
+    CopyMode, Excerpt, IndexAdd, Lanewise, Reduce, Reshape, Scatter, ScatterOp, Take, Var, Where,
+    stretch,
 };
+use super::{Array, Chain, Conventions, Expected, Fill, Input, Layout, Op, Order, Program, Step};
 use crate::{DType, Number};
 
 /// The most elements that a window may need from any one step.
@@ -37,6 +41,7 @@ impl Chain {
         let mut window = Window {
             input,
             limit,
+            rules: *conventions,
             ..Window::new(&self.program, layouts.get(..=step)?, &[])
         };
         let shown = vec![window.elements(step, positions)?];
@@ -64,6 +69,7 @@ pub struct Window<'a> {
     /// Gives an input's element, unless that is its fill's.
     input: &'a dyn Fn(usize, u64) -> Option<u64>,
     limit: usize,
+    rules: Conventions,
     small: Program,
     /// The steps of the small program that hold part of an input, each with that input's step.
     inputs: Vec<(usize, usize)>,
@@ -81,6 +87,7 @@ impl<'a> Window<'a> {
             known,
             input: &|_, _| None,
             limit: MAX_WINDOW,
+            rules: Conventions::default(),
             small: Program::default(),
             inputs: Vec::new(),
         }
@@ -93,6 +100,7 @@ impl<'a> Window<'a> {
         positions: &[u64],
         rules: &Conventions,
     ) -> Option<Expected> {
+        self.rules = *rules;
         let (_, picks) = self.narrow(step, positions)?;
         let last = self.small.steps.pop()?;
         let results = self.small.evaluate(rules).ok()?;
@@ -205,203 +213,88 @@ impl<'a> Window<'a> {
             | Op::Flip(_)
             | Op::Broadcast(_)
             | Op::Squeeze(_)
-            | Op::Expand(_) => {
+            | Op::Expand(_)
+            | Op::SlidingWindows(_) => {
                 let view = step.op.layout(&[&row_major(operands[0])]).ok()?;
                 return self.narrow(step.operands[0], &each(&|p| view.address(p)));
             }
-            Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Where(_) | Op::Cast(_) => {
+            Op::Unary(_)
+            | Op::Binary(_)
+            | Op::Compare(_)
+            | Op::Where(_)
+            | Op::MaskedFill(_)
+            | Op::Cast(_) => {
                 let stretched = step.operands.iter().map(|&operand| {
-                    let view = stretch(&self.layouts[operand], &result.shape);
+                    let view = stretch(&self.layouts[operand], &result.shape).ok()?;
                     self.elements(operand, &each(&|p| view.address(p)))
                 });
-                let stretched = stretched.collect::<Option<_>>()?;
-                self.push(step.op.clone(), stretched)
+                let x: Vec<_> = stretched.collect::<Option<_>>()?;
+                match step.op {
+                    Op::MaskedFill(_) => self.push(Where, vec![x[1], x[2], x[0]]),
+                    _ => self.push(step.op.clone(), x),
+                }
             }
-            Op::Reduce(reduce) => {
-                let x = row_major(operands[0]);
-                let is_reduced = |axis| {
-                    reduce
-                        .axes
-                        .iter()
-                        .any(|&named| axis_index(named, x.rank()) == Ok(axis))
-                };
-                let kept = only(&x, |axis| !is_reduced(axis));
-                let (starts, picks) = distinct(each(&|p| kept.address(p)));
-                let lanes = self.lanes(step.operands[0], &starts, &only(&x, is_reduced))?;
-                let each_lane = Reduce {
+            Op::Reduce(op) => {
+                let each_row = Reduce {
                     axes: vec![1],
                     keep_dims: false,
-                    ..*reduce
+                    ..*op
                 };
-                return Some((self.push(each_lane, vec![lanes]), Some(picks)));
+                return self.reduced(step.operands[0], &op.axes, each_row.into(), positions);
             }
-            Op::Lanewise(op) => return self.lanewise(op, step.operands[0], positions),
+            Op::Var(op) => {
+                let each_row = Var {
+                    axes: vec![1],
+                    keep_dims: false,
+                    ..*op
+                };
+                return self.reduced(step.operands[0], &op.axes, each_row.into(), positions);
+            }
+            Op::Lanewise(op) => {
+                let each_row = Lanewise { axis: 1, ..*op };
+                return self.lanewise(step, op.axis, each_row.into(), positions);
+            }
+            Op::Norm(_) => return self.lanewise(step, -1, step.op.clone(), positions),
+            Op::Scatter(op) => self.scattered(step, op, positions)?,
+            &Op::IndexAdd(IndexAdd { axis }) => self.scattered(
+                step,
+                &Scatter {
+                    axis,
+                    reduce: ScatterOp::Add,
+                },
+                positions,
+            )?,
             Op::Matmul(_) => self.matmul(step, result, positions)?,
             Op::Take(_) | Op::Gather(_) => {
                 let sources = self.indexed(step, result, positions)?;
                 return self.narrow(step.operands[0], &sources);
             }
+            _ => self.excerpt(step, positions)?,
         };
         Some((narrowed, None))
     }
 
-    /// A matrix with a row for each start: the elements that `lane` reaches from there.
-    fn lanes(&mut self, step: usize, starts: &[u64], lane: &Layout) -> Option<usize> {
-        if starts.len().checked_mul(lane.len())? > self.limit {
+    /// An operation with a rule says itself which elements it reads.
+    fn excerpt(&mut self, step: &Step, positions: &[u64]) -> Option<usize> {
+        let operands = step.pick(self.layouts);
+        if step
+            .op
+            .reads_per_element(&operands)
+            .checked_mul(positions.len())?
+            / 2
+            > self.limit
+        {
             return None;
         }
-        let offsets: Vec<_> = (0..lane.len() as u64).map(|p| lane.address(p)).collect();
-        let positions: Vec<_> = starts
-            .iter()
-            .flat_map(|start| offsets.iter().map(move |offset| start + offset))
-            .collect();
-        let flat = self.elements(step, &positions)?;
-        Some(self.reshaped(flat, &[starts.len(), lane.len()]))
+        let excerpt = Excerpt::new(&step.op, &operands, positions, &self.rules)?;
+        let needs = step.operands.iter().zip(excerpt.needs());
+        let held = needs
+            .map(|(&operand, needs)| self.elements(operand, needs))
+            .collect::<Option<_>>()?;
+        Some(self.push(excerpt, held))
     }
-
-    fn lanewise(&mut self, op: &Lanewise, operand: usize, positions: &[u64]) -> Option<Narrowed> {
-        let x = row_major(&self.layouts[operand]);
-        let axis = axis_index(op.axis, x.rank()).ok()?;
-        let (length, stride) = (x.shape[axis] as u64, x.strides[axis] as u64);
-        let along = |p: u64| p / stride % length;
-        let (starts, rows) = distinct(positions.iter().map(|&p| p - along(p) * stride).collect());
-        let lanes = self.lanes(operand, &starts, &only(&x, |other| other == axis))?;
-        let picks = rows
-            .into_iter()
-            .zip(positions)
-            .map(|(row, &p)| row * length + along(p));
-        Some((
-            self.push(Lanewise { axis: 1, ..*op }, vec![lanes]),
-            Some(picks.collect()),
-        ))
-    }
-
-    /// One product of a row and a column for each position.
-    fn matmul(&mut self, step: &Step, result: &Layout, positions: &[u64]) -> Option<usize> {
-        let [a, b] = [0, 1].map(|slot| row_major(&self.layouts[step.operands[slot]]));
-        let (has_rows, has_columns) = (a.rank() > 1, b.rank() > 1);
-        let mut factors = Vec::new();
-        for (slot, x, inner) in [(0, &a, a.rank() - 1), (1, &b, b.rank().saturating_sub(2))] {
-            // Without its inner axis, and with a unit axis for the other's, it broadcasts to the result.
-            let mut outer = only(x, |axis| axis != inner);
-            let unit = if slot == 0 {
-                has_columns.then(|| outer.rank())
-            } else {
-                (has_rows && has_columns).then_some(inner)
-            };
-            if let Some(axis) = unit {
-                outer.shape.insert(axis, 1);
-                outer.strides.insert(axis, 0);
-            }
-            let outer = stretch_strides(&outer, &result.shape);
-            let starts: Vec<_> = positions.iter().map(|&p| outer.address(p)).collect();
-            let lanes = self.lanes(step.operands[slot], &starts, &only(x, |axis| axis == inner))?;
-            let (count, k) = (positions.len(), x.shape[inner]);
-            factors.push(self.reshaped(
-                lanes,
-                &if slot == 0 {
-                    [count, 1, k]
-                } else {
-                    [count, k, 1]
-                },
-            ));
-        }
-        let products = self.push(Matmul, factors);
-        Some(self.reshaped(products, &[positions.len()]))
-    }
-
-    /// The positions in the source that `take` or `gather` reads for these positions.
-    fn indexed(&self, step: &Step, result: &Layout, positions: &[u64]) -> Option<Vec<u64>> {
-        let (x, ids) = (
-            row_major(&self.layouts[step.operands[0]]),
-            row_major(&self.layouts[step.operands[1]]),
-        );
-        // Two views with the result's shape: of the ids, and of the source at id 0.
-        let view = |strides: Vec<i64>| Layout {
-            strides,
-            ..row_major(result)
-        };
-        let (axis, id_strides, filler) = match step.op {
-            Op::Take(Take { axis }) => {
-                let axis = axis_index(axis, x.rank()).ok()?;
-                (
-                    axis,
-                    [
-                        &vec![0; axis][..],
-                        &ids.strides,
-                        &vec![0; x.rank() - axis - 1],
-                    ]
-                    .concat(),
-                    ids.rank(),
-                )
-            }
-            Op::Gather(ref gather) => (
-                axis_index(gather.axis, x.rank()).ok()?,
-                ids.strides.clone(),
-                1,
-            ),
-            _ => return None,
-        };
-        let (of_ids, of_x) = (
-            view(id_strides),
-            view([&x.strides[..axis], &vec![0; filler], &x.strides[axis + 1..]].concat()),
-        );
-        let id_positions: Vec<_> = positions.iter().map(|&p| of_ids.address(p)).collect();
-        let window = Window {
-            input: self.input,
-            ..Window::new(self.program, self.layouts, self.known)
-        };
-        let values = window
-            .expected(step.operands[1], &id_positions, &Conventions::default())?
-            .into_nominal(ids.dtype);
-        let source = |(&p, bits)| match ids.dtype.decode(bits) {
-            Number::Int(id) if (0..x.shape[axis] as i128).contains(&id) => {
-                Some(of_x.address(p) + id as u64 * x.strides[axis] as u64)
-            }
-            _ => None,
-        };
-        positions.iter().zip(values).map(source).collect()
-    }
-}
-
-/// The distinct values in order, and the place among them of each value.
-fn distinct(values: Vec<u64>) -> (Vec<u64>, Vec<u64>) {
-    let mut sorted = values.clone();
-    sorted.sort_unstable();
-    sorted.dedup();
-    let places = values
-        .iter()
-        .map(|value| sorted.partition_point(|other| other < value) as u64)
-        .collect();
-    (sorted, places)
 }
 
 fn row_major(layout: &Layout) -> Layout {
     Layout::dense(layout.dtype, layout.shape.clone()).expect("it is the shape of a result")
-}
-
-/// `x` with only the wanted axes.
-fn only(x: &Layout, wanted: impl Fn(usize) -> bool) -> Layout {
-    let (shape, strides) = (0..x.rank())
-        .filter(|&axis| wanted(axis))
-        .map(|axis| (x.shape[axis], x.strides[axis]))
-        .unzip();
-    Layout {
-        shape,
-        strides,
-        ..*x
-    }
-}
-
-fn stretch(x: &Layout, shape: &[usize]) -> Layout {
-    stretch_strides(&row_major(x), shape)
-}
-
-fn stretch_strides(x: &Layout, shape: &[usize]) -> Layout {
-    let broadcast = Op::from(super::ops::Broadcast {
-        shape: shape.to_vec(),
-    });
-    broadcast
-        .layout(&[x])
-        .expect("the operands broadcast to their result")
 }
