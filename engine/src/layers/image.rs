@@ -122,10 +122,12 @@ pub(super) struct Window {
 impl Window {
     pub fn new(taps: usize, stride: usize, dilation: usize) -> Result<Self> {
         let gaps = nonzero("a window's size", taps)? - 1;
+        // A step past every coordinate is never taken, whatever its length.
+        let longest = isize::MAX as usize;
         Ok(Self {
             taps,
-            stride: coordinate(nonzero("a stride", stride)? as u128)?,
-            dilation: coordinate(nonzero("a dilation", dilation)? as u128)?,
+            stride: nonzero("a stride", stride)?.min(longest),
+            dilation: nonzero("a dilation", dilation)?.min(longest),
             span: coordinate(gaps as u128 * dilation as u128 + 1)?,
         })
     }
@@ -196,7 +198,7 @@ mod tests {
     #[test]
     fn lengths_that_would_wrap_are_refused() {
         let over = |taps, dilation, padding| Window::new(taps, 1, dilation)?.over(3, padding);
-        for (taps, dilation, padding) in [(5, 1 << 62, 0), (1, 1, 1 << 63), (1, usize::MAX, 0)] {
+        for (taps, dilation, padding) in [(5, 1 << 62, 0), (1, 1, 1 << 63), (2, usize::MAX, 0)] {
             assert_eq!(over(taps, dilation, padding).err(), Some(Error::TooLarge));
         }
     }
