@@ -1,7 +1,7 @@
-#include "pack.cuh"
+#include "sweep.cuh"
 
-// As in src/elementwise.rs. The two sides differ in width, and four suits the common f32.
-constexpr int CAST_PACK_LENGTH = 4;
+// As in src/elementwise.rs. The two sides differ in width, so this is a compromise.
+template <class From> constexpr int CAST_PACK_LENGTH = sizeof(From) <= 2 ? 8 : 4;
 
 // Rounds towards zero, and sets the last bit if anything was lost. Rounding that to a half type
 // gives what one rounding of `x` would.
@@ -36,14 +36,14 @@ template <class To, class X> DEVICE To convert(X x) {
 }
 
 template <class To, class From>
-DEVICE void store_as(const Pack<From, CAST_PACK_LENGTH>& in, void* out, Run run) {
+DEVICE void store_as(const Pack<From, CAST_PACK_LENGTH<From>>& in, void* out, Run run) {
     map<To>([](Value<From> x) { return convert<To>(x); }, in).store(static_cast<To*>(out), run);
 }
 
-template <class From> DEVICE void cast(const Packs<2>& packs, void* out, const From* x, DType to) {
+template <class From> DEVICE void cast(const Sweep<2>& sweep, void* out, const From* x, DType to) {
     Run runs[2];
-    if (!packs.claim(runs)) return;
-    auto in = Pack<From, CAST_PACK_LENGTH>::load(x, runs[1]);
+    if (!sweep.claim(runs)) return;
+    auto in = Pack<From, CAST_PACK_LENGTH<From>>::load(x, runs[1]);
     // An integer wraps to the same bits whether its target is signed or not.
     if constexpr (is_float<From>) {
         switch (to) {
@@ -68,7 +68,7 @@ template <class From> DEVICE void cast(const Packs<2>& packs, void* out, const F
 }
 
 #define CAST(T) \
-    KERNEL cast_##T(const __grid_constant__ Packs<2> packs, void* out, const T* x, DType to) { \
-        cast(packs, out, x, to); \
+    KERNEL cast_##T(const __grid_constant__ Sweep<2> sweep, void* out, const T* x, DType to) { \
+        cast(sweep, out, x, to); \
     }
 FOR_EACH_NUMBER(CAST)

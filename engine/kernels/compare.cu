@@ -1,12 +1,12 @@
-#include "pack.cuh"
+#include "sweep.cuh"
 
 // A comparison is the set of outcomes for which it holds, as `Comparison` in src/elementwise.rs.
 enum Outcome : u32 { BELOW = 1, SAME = 2, ABOVE = 4, UNORDERED = 8 };
 
 template <class T>
-DEVICE void compare(const Packs<3>& packs, u8* out, const T* a, const T* b, u32 outcomes) {
+DEVICE void compare(const Sweep<3>& sweep, u8* out, const T* a, const T* b, u32 outcomes) {
     Run runs[3];
-    if (!packs.claim(runs)) return;
+    if (!sweep.claim(runs)) return;
     bool below = outcomes & BELOW, same = outcomes & SAME;
     bool above = outcomes & ABOVE, unordered = outcomes & UNORDERED;
     auto holds = [=](Value<T> x, Value<T> y) {
@@ -16,8 +16,8 @@ DEVICE void compare(const Packs<3>& packs, u8* out, const T* a, const T* b, u32 
 }
 
 #define COMPARE(T) \
-    KERNEL compare_##T(const __grid_constant__ Packs<3> packs, u8* out, const T* a, const T* b, \
+    KERNEL compare_##T(const __grid_constant__ Sweep<3> sweep, u8* out, const T* a, const T* b, \
                        u32 outcomes) { \
-        compare(packs, out, a, b, outcomes); \
+        compare(sweep, out, a, b, outcomes); \
     }
 FOR_EACH_NUMBER(COMPARE)

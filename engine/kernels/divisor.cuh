@@ -1,4 +1,4 @@
-// Division by a launch's constant, with no branch. src/layers/divisor.rs fills the struct.
+// Division by a launch's constant, with no branch. src/divisor.rs fills the struct.
 #pragma once
 
 #include "element.cuh"
@@ -23,7 +23,3 @@ struct Divisor {
         return parts.remainder;
     }
 };
-
-#ifndef FOR_EACH_FLOAT
-#define FOR_EACH_FLOAT(X) X(f16) X(bf16) X(f32) X(f64)
-#endif

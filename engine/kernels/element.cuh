@@ -43,7 +43,8 @@ enum class DType : u32 { Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, 
 
 // Kernels that only move elements exist once for each width.
 #define FOR_EACH_WIDTH(X) X(u8) X(u16) X(u32) X(u64)
-#define FOR_EACH_NUMBER(X) FOR_EACH_WIDTH(X) X(i8) X(i16) X(i32) X(i64) X(f16) X(bf16) X(f32) X(f64)
+#define FOR_EACH_FLOAT(X) X(f16) X(bf16) X(f32) X(f64)
+#define FOR_EACH_NUMBER(X) FOR_EACH_WIDTH(X) X(i8) X(i16) X(i32) X(i64) FOR_EACH_FLOAT(X)
 
 template <class A, class B> constexpr bool is_same = cuda::std::is_same_v<A, B>;
 template <class T> constexpr bool is_half = is_same<T, f16> || is_same<T, bf16>;
@@ -68,4 +69,15 @@ template <class T> DEVICE T maximum(T a, T b) {
 template <class T> DEVICE T minimum(T a, T b) {
     if constexpr (is_float<T>) return is_nan(a) || is_nan(b) ? a + b : fmin(a, b);
     else return a < b ? a : b;
+}
+
+// For f32 each is one instruction.
+template <> DEVICE f32 maximum(f32 a, f32 b) {
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+
+template <> DEVICE f32 minimum(f32 a, f32 b) {
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
 }

@@ -11,6 +11,10 @@ template <class T> constexpr int PACK_LENGTH = PACK_BYTES / sizeof(T);
 struct Run {
     i64 offset, step;
     int count;
+    u32 breaks = 0;  // bit k says that a row ends with element k
+    i64 jump = 0;    // which adds this to the step
+
+    DEVICE i64 step_after(int k) const { return breaks >> k & 1 ? step + jump : step; }
 };
 
 // A walk whose innermost axis counts packs.
@@ -22,12 +26,18 @@ template <int N> struct Packs {
 
     // Finds this thread's pack in each operand, if it has one.
     DEVICE bool claim(Run (&runs)[N]) const {
-        u64 number = thread_number();
-        if (number >= walk.count) return false;
-        Place<N> place = walk.locate(number);
-        int count = int(minimum(pack_length, row_length - place.innermost * pack_length));
-        for (int n = 0; n < N; ++n) runs[n] = {place.offsets[n], steps[n], count};
+        if (thread_number() >= walk.count) return false;
+        find(thread_number(), runs);
         return true;
+    }
+
+    // Gives the position of the pack's first element in its row.
+    DEVICE u64 find(u64 number, Run (&runs)[N]) const {
+        Place<N> place = walk.locate(number);
+        u64 first = place.innermost * pack_length;
+        int count = int(minimum(pack_length, row_length - first));
+        for (int n = 0; n < N; ++n) runs[n] = {place.offsets[n], steps[n], count};
+        return first;
     }
 };
 
@@ -41,7 +51,7 @@ template <class T, int V = PACK_LENGTH<T>> struct Pack {
     T elements[V];
 
     static DEVICE bool is_one_access(const T* first, Run run) {
-        return run.count == V && run.step == 1 && u64(first) % sizeof(Word) == 0;
+        return run.count == V & run.step == 1 & run.breaks == 0 & u64(first) % sizeof(Word) == 0;
     }
 
     // Unrolled, so that the elements stay in registers.
@@ -65,24 +75,26 @@ template <class T, int V = PACK_LENGTH<T>> struct Pack {
         if (is_one_access(from, run)) {
             Words words = *reinterpret_cast<const Words*>(from);
             memcpy(&pack, &words, BYTES);
-        } else if (run.count == V && run.step == 0) {
+        } else if (run.count == V & run.step == 0 & run.breaks == 0) {
             pack.fill(*from);
         } else {
             pack.fill(filler);
-            each_position(run, [&](int k) { pack.elements[k] = *from, from += run.step; });
+            each_position(run, [&](int k) { pack.elements[k] = *from, from += run.step_after(k); });
         }
         return pack;
     }
 
-    // A result's rows are dense.
-    DEVICE void store(T* base, Run run) const {
+    // A fresh result's rows are dense.
+    DEVICE void store(T* base, Run run) const { store_strided(base, {run.offset, 1, run.count}); }
+
+    DEVICE void store_strided(T* base, Run run) const {
         T* to = base + run.offset;
         if (is_one_access(to, run)) {
             Words words;
             memcpy(&words, this, BYTES);
             *reinterpret_cast<Words*>(to) = words;
         } else {
-            each_position(run, [&](int k) { to[k] = elements[k]; });
+            each_position(run, [&](int k) { *to = elements[k], to += run.step_after(k); });
         }
     }
 };

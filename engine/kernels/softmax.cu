@@ -1,46 +1,37 @@
-// Softmax along one axis, a warp to each lane. One pass finds the maximum and the sum together.
-#include "walk.cuh"
+// Softmax along one axis. It is online: one pass finds the maximum and the sum together.
+#include "lanes.cuh"
 
-struct Lanes {
-    Walk<2> starts;  // of each lane, in the result and in the source
-    u64 length;
-    i64 steps[2];
-};
-
-// The sum of exp(x - max) over the elements seen.
-template <class V> struct Running {
-    V max = -Limits<V>::infinity(), sum = 0;
-
-    // Equal maxima are not subtracted: both may be -inf, whose terms count for nothing later.
-    DEVICE void add(V other_max, V other_sum) {
-        V top = maximum(max, other_max);
-        V scale = max == other_max ? V(1) : exp(-fabs(max - other_max));
-        sum = max == top ? sum + other_sum * scale : sum * scale + other_sum;
-        max = top;
-    }
-};
+// What to subtract before exp. While the maximum is -inf every term is 0, and must not be NaN.
+template <class X> DEVICE X shift_for(X max) { return max == -Limits<X>::infinity() ? 0 : max; }
 
 template <class T> DEVICE void softmax(const Lanes& lanes, T* out, const T* x) {
-    using V = Value<T>;
-    u64 lane = thread_number() / 32;
-    if (lane >= lanes.starts.count) return;
-    Place<2> start = lanes.starts.locate(lane);
-    out += start.offsets[0];
-    x += start.offsets[1];
+    using X = Value<T>;
+    constexpr X least = -Limits<X>::infinity();
+    Member<T> me(lanes, out, x);
 
-    Running<V> running;
-#pragma unroll 1
-    for (u64 i = threadIdx.x % 32; i < lanes.length; i += 32) running.add(V(x[i64(i) * lanes.steps[1]]), 1);
-#pragma unroll 1
-    for (int distance = 16; distance > 0; distance /= 2) {
-        running.add(__shfl_xor_sync(~0u, running.max, distance), __shfl_xor_sync(~0u, running.sum, distance));
-    }
-#pragma unroll 1
-    for (u64 i = threadIdx.x % 32; i < lanes.length; i += 32) {
-        out[i64(i) * lanes.steps[0]] = T(exp(V(x[i64(i) * lanes.steps[1]]) - running.max) / running.sum);
-    }
+    // The sum of exp(x - max) over the elements seen.
+    X max = least, sum = 0;
+    auto raise_to = [&](X top) { sum *= exp(max - shift_for(top)), max = top; };
+    me.each_pack([&](u64 first) {
+        Pack<T> pack = me.load(first, T(least));
+        X top = max;
+        each_element<X>(pack, [&](X value, int) { top = maximum(top, value); });
+        raise_to(top);
+        each_element<X>(pack, [&](X value, int) { sum += exp(value - shift_for(top)); });
+    });
+    X top = max;
+    me.butterfly(top, [&](X theirs, bool) { top = maximum(top, theirs); });
+    raise_to(top);
+    X scale = 1 / me.team_sum(sum);
+
+    me.each_pack([&](u64 first) {
+        me.store(first, map<T>([&](X value) { return exp(value - top) * scale; }, me.load(first, T())));
+    });
 }
 
 #define SOFTMAX(T) \
-    KERNEL softmax_##T(const __grid_constant__ Lanes lanes, T* out, const T* x) { softmax(lanes, out, x); }
-SOFTMAX(f16) SOFTMAX(bf16) SOFTMAX(f32) SOFTMAX(f64)
+    KERNEL __launch_bounds__(MOST_THREADS) \
+        softmax_##T(const __grid_constant__ Lanes lanes, T* out, const T* x) { \
+        softmax(lanes, out, x); \
+    }
+FOR_EACH_FLOAT(SOFTMAX)

@@ -1,7 +1,10 @@
-#include "pack.cuh"
+#include "sweep.cuh"
 
 // In the order of `Unary` in src/elementwise.rs.
-enum class Unary : u32 { Negative, Abs, Square, Sign, Floor, Ceil, Sqrt, Reciprocal, Exp, Log, Tanh };
+// `Not` is a bool's `Invert`.
+enum class Unary : u32 {
+    Negative, Abs, Square, Sign, Floor, Ceil, Sqrt, Reciprocal, Exp, Log, Tanh, Invert, Not
+};
 
 template <class T> DEVICE Pack<T> apply(Unary op, const Pack<T>& in) {
     using X = Value<T>;
@@ -18,6 +21,9 @@ template <class T> DEVICE Pack<T> apply(Unary op, const Pack<T>& in) {
         case Unary::Tanh: return map<T>([](X x) { return tanh(x); }, in);
         default: break;
         }
+    } else if (op >= Unary::Invert) {
+        W toggle = op == Unary::Not ? 1 : ~W(0);
+        return map<T>([=](X x) { return x ^ toggle; }, in);
     } else if (op == Unary::Abs) {
         if constexpr (!Limits<T>::is_signed) return in;
         else return map<T>([](X x) { return x < 0 ? -W(x) : W(x); }, in);
@@ -29,14 +35,14 @@ template <class T> DEVICE Pack<T> apply(Unary op, const Pack<T>& in) {
     }
 }
 
-template <class T> DEVICE void unary(const Packs<2>& packs, T* out, const T* x, Unary op) {
+template <class T> DEVICE void unary(const Sweep<2>& sweep, T* out, const T* x, Unary op) {
     Run runs[2];
-    if (!packs.claim(runs)) return;
+    if (!sweep.claim(runs)) return;
     apply(op, Pack<T>::load(x, runs[1])).store(out, runs[0]);
 }
 
 #define UNARY(T) \
-    KERNEL unary_##T(const __grid_constant__ Packs<2> packs, T* out, const T* x, Unary op) { \
-        unary(packs, out, x, op); \
+    KERNEL unary_##T(const __grid_constant__ Sweep<2> sweep, T* out, const T* x, Unary op) { \
+        unary(sweep, out, x, op); \
     }
 FOR_EACH_NUMBER(UNARY)

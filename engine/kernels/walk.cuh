@@ -9,12 +9,17 @@ DEVICE u64 thread_number() { return u64(blockIdx.x) * blockDim.x + threadIdx.x; 
 
 template <int N> struct Axis {
     u64 length;
-    u32 multiplier, shift;
+    union {
+        struct {
+            u32 multiplier, shift;
+        } narrow;
+        u64 wide_multiplier;
+    };
     i64 strides[N];
 
-    // Exact below 2^31, where the sum cannot wrap.
-    DEVICE u32 divide(u32 n) const { return (__umulhi(n, multiplier) + n) >> shift; }
-    DEVICE u64 divide(u64 n) const { return n / length; }
+    // Exact below 2^31 and 2^63, where the sums cannot wrap.
+    DEVICE u32 divide(u32 n) const { return (__umulhi(n, narrow.multiplier) + n) >> narrow.shift; }
+    DEVICE u64 divide(u64 n) const { return (__umul64hi(n, wide_multiplier) + n) >> (64 - __clzll(length - 1)); }
 };
 
 template <int N> struct Place {

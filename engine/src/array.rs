@@ -6,7 +6,8 @@ use crate::driver::Buffer;
 use crate::layout::Layout;
 use crate::{DType, Device, Element, Error, Order, Result, Slice};
 
-/// An immutable view of device memory. Clones and views share the storage.
+/// A view of device memory. Clones and views share the storage, which only
+/// [`copy_from`](Self::copy_from) and [`binary_in_place`](Self::binary_in_place) change.
 ///
 /// Wherever an axis is an `isize`, a negative one counts from the end.
 #[derive(Debug, Clone)]
@@ -163,6 +164,12 @@ impl Array {
         Ok(self.view(self.layout.expand_dims(axis)?))
     }
 
+    /// PyTorch's `unfold`: `axis` counts windows that start `step` apart, and a new last axis runs
+    /// through the `size` elements of each.
+    pub fn sliding_windows(&self, size: usize, axis: isize, step: usize) -> Result<Array> {
+        Ok(self.view(self.layout.sliding_windows(size, axis, step)?))
+    }
+
     pub(crate) fn layout(&self) -> &Layout {
         &self.layout
     }
@@ -184,6 +191,22 @@ impl Array {
             layout,
             ..self
         })
+    }
+
+    /// Requires the type and the device of `other`.
+    pub(crate) fn require_like(&self, other: &Array) -> Result<()> {
+        self.dtype.require(other.dtype)?;
+        self.require_device(other.device())
+    }
+
+    pub(crate) fn require_shape(&self, shape: &[usize]) -> Result<()> {
+        if self.shape() != shape {
+            return Err(Error::WrongShape {
+                expected: shape.into(),
+                found: self.shape().into(),
+            });
+        }
+        Ok(())
     }
 
     pub(crate) fn require_device(&self, device: &Device) -> Result<()> {

@@ -45,6 +45,18 @@ impl DType {
         matches!(self, Self::F16 | Self::BF16 | Self::F32 | Self::F64)
     }
 
+    pub const fn is_signed_integer(self) -> bool {
+        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
+    }
+
+    /// The type in which partial sums are kept.
+    pub(crate) const fn accumulator(self) -> DType {
+        match self {
+            Self::F16 | Self::BF16 => Self::F32,
+            _ => self,
+        }
+    }
+
     pub(crate) fn require(self, expected: DType) -> Result<()> {
         if self != expected {
             return Err(Error::WrongDType {
@@ -65,6 +77,10 @@ impl DType {
 
     pub(crate) fn require_integer(self) -> Result<()> {
         self.require_kind(self != Self::Bool && !self.is_float(), "an integer type")
+    }
+
+    pub(crate) fn require_bits(self) -> Result<()> {
+        self.require_kind(!self.is_float(), "an integer type or bool")
     }
 
     fn require_kind(self, is_suitable: bool, needed: &'static str) -> Result<()> {

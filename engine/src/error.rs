@@ -34,7 +34,7 @@ pub enum Error {
     RepeatedAxis(usize),
     #[error("{given} axes were given for an array of rank {rank}")]
     WrongAxisCount { given: usize, rank: usize },
-    #[error("a slice's step cannot be zero")]
+    #[error("a step cannot be zero")]
     ZeroStep,
     #[error("cannot squeeze axis {axis}, whose length is {length}")]
     CannotSqueeze { axis: usize, length: usize },
@@ -44,6 +44,19 @@ pub enum Error {
     CannotReshape { from: Vec<usize>, to: Vec<isize> },
     #[error("this reshape needs a copy")]
     NeedsCopy,
+    #[error("expected shape {expected:?}, found {found:?}")]
+    WrongShape {
+        expected: Vec<usize>,
+        found: Vec<usize>,
+    },
+    #[error("a window of {size} does not fit in an axis of {length}")]
+    WindowTooLong { size: usize, length: usize },
+    #[error("there are no arrays to join")]
+    NothingToJoin,
+    #[error("axis {axis} is empty, so only zeros can pad it")]
+    NothingToPadWith { axis: usize },
+    #[error("cannot write to a view in which positions may share an element")]
+    RepeatedElements,
 
     #[error("expected {expected}, found {found}")]
     WrongDType { expected: DType, found: DType },
@@ -53,7 +66,15 @@ pub enum Error {
     EmptyReduction,
     #[error("ids of shape {ids:?} cannot gather from shape {from:?}")]
     CannotGather { from: Vec<usize>, ids: Vec<usize> },
-    #[error("an id is negative, or not below the axis's length of {length}")]
+    #[error("ids of shape {ids:?} cannot scatter shape {from:?} into {into:?}")]
+    CannotScatter {
+        into: Vec<usize>,
+        ids: Vec<usize>,
+        from: Vec<usize>,
+    },
+    #[error("eps must be finite and not negative, but is {0}")]
+    BadEpsilon(f64),
+    #[error("an id is out of range for an axis of length {length}")]
     IdOutOfRange { length: usize },
 
     #[error(transparent)]

@@ -13,21 +13,26 @@
 //!
 //! The kernels come compiled, so the crate needs a driver (CUDA 12 or later) and no toolkit.
 
+mod arrange;
 mod array;
 pub mod collective;
 mod copy;
+mod divisor;
 mod driver;
 mod dtype;
 mod elementwise;
 mod error;
-mod gather;
+mod in_place;
+mod index;
+mod lanes;
 mod layers;
 mod layout;
 mod records;
 mod reduce;
-mod softmax;
+mod sweep;
 mod walk;
 
+pub use arrange::PadMode;
 pub use array::Array;
 pub use copy::Copying;
 pub use driver::Device;
@@ -35,6 +40,7 @@ pub use dtype::{DType, Element};
 pub use elementwise::{Binary, Comparison, Unary};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
+pub use index::Scatter;
 pub use layers::*;
 pub use layout::{MAX_RANK, Order, Slice};
 pub use records::{MAX_INDICES, Path, Pointer, Record, Step};

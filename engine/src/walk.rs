@@ -1,7 +1,7 @@
 //! Turns operands' strides into the structs of kernels/walk.cuh and kernels/pack.cuh.
 
-use crate::DType;
 use crate::layout::{MAX_RANK, PerAxis};
+use crate::{DType, divisor};
 
 /// The bytes that a thread loads at once, as in kernels/pack.cuh.
 const PACK_BYTES: usize = 16;
@@ -46,8 +46,20 @@ impl<const N: usize> Axes<N> {
         Self::merge((0..shape.len()).rev().map(axis))
     }
 
+    /// The same, in the order in which the first operand's elements lie in memory.
+    pub fn in_memory_order(shape: &[usize], strides: [&[isize]; N]) -> Self {
+        let mut axes = Self::merged(shape, strides).0;
+        axes.sort_by_key(|axis| axis.strides[0].unsigned_abs());
+        Self::merge(axes)
+    }
+
     /// Drops axes of length 1, and joins neighbours that are evenly spaced in every operand.
     pub fn merge(innermost_first: impl IntoIterator<Item = Axis<N>>) -> Self {
+        Self::try_merge(innermost_first).expect("an array has at most MAX_RANK axes")
+    }
+
+    /// `None` if more than `MAX_RANK` axes remain.
+    pub fn try_merge(innermost_first: impl IntoIterator<Item = Axis<N>>) -> Option<Self> {
         let mut axes = PerAxis::<Axis<N>>::new();
         for outer in innermost_first.into_iter().filter(|axis| axis.length != 1) {
             match axes.last_mut() {
@@ -56,7 +68,7 @@ impl<const N: usize> Axes<N> {
                 {
                     inner.length *= outer.length;
                 }
-                _ => axes.push(outer),
+                _ => axes.try_push(outer).ok()?,
             }
         }
         if axes.is_empty() {
@@ -65,7 +77,7 @@ impl<const N: usize> Axes<N> {
                 strides: [0; N],
             });
         }
-        Self(axes)
+        Some(Self(axes))
     }
 
     pub fn innermost(&self) -> Axis<N> {
@@ -77,7 +89,7 @@ impl<const N: usize> Axes<N> {
     }
 
     /// The guard of the 32-bit path. It adds up distances, so it bounds every partial sum too.
-    fn fits_narrow(&self) -> bool {
+    pub fn fits_narrow(&self) -> bool {
         let reach = |n: usize| {
             let along =
                 |axis: &Axis<N>| axis.length.saturating_sub(1) * axis.strides[n].unsigned_abs();
@@ -88,17 +100,12 @@ impl<const N: usize> Axes<N> {
 
     pub fn walk(&self) -> Walk<N> {
         let narrow = self.fits_narrow();
-        let mut axes = [WalkAxis {
-            length: 0,
-            divisor: Divisor::ONE,
-            strides: [0; N],
-        }; MAX_RANK];
-        for (to, from) in axes.iter_mut().zip(&self.0) {
-            to.length = from.length;
-            to.strides = from.strides;
-            if narrow && self.count() > 0 {
-                to.divisor = Divisor::new(from.length as u32);
-            }
+        let mut axes = [WalkAxis::UNUSED; MAX_RANK];
+        for (to, &from) in axes.iter_mut().zip(&self.0) {
+            *to = match narrow && self.count() > 0 {
+                true => WalkAxis::narrow(from),
+                false => WalkAxis::wide(from),
+            };
         }
         Walk {
             count: self.count(),
@@ -122,16 +129,12 @@ impl<const N: usize> Axes<N> {
 }
 
 /// Division by a constant, as `(mul_hi(n, multiplier) + n) >> shift`, for `n` below 2^31.
-#[derive(Debug, Clone, Copy)]
-#[repr(C)]
 struct Divisor {
     multiplier: u32,
     shift: u32,
 }
 
 impl Divisor {
-    const ONE: Self = Self::new(1);
-
     const fn new(divisor: u32) -> Self {
         let shift = divisor.next_power_of_two().trailing_zeros();
         // 2^(32 + shift) / divisor has 33 bits. The kernel's `+ n` stands for the top one.
@@ -142,10 +145,37 @@ impl Divisor {
 
 #[derive(Debug, Clone, Copy)]
 #[repr(C)]
-struct WalkAxis<const N: usize> {
+pub(crate) struct WalkAxis<const N: usize> {
     length: usize,
-    divisor: Divisor,
+    /// A narrow `Divisor`, or the multiplier of a wide one.
+    divisor: u64,
     strides: [isize; N],
+}
+
+impl<const N: usize> WalkAxis<N> {
+    pub const UNUSED: Self = Self {
+        length: 0,
+        divisor: 0,
+        strides: [0; N],
+    };
+
+    fn wide(Axis { length, strides }: Axis<N>) -> Self {
+        Self {
+            length,
+            divisor: divisor::Divisor::new(length).multiplier,
+            strides,
+        }
+    }
+
+    /// For a length from 1 to 2^31 - 1.
+    pub fn narrow(Axis { length, strides }: Axis<N>) -> Self {
+        let Divisor { multiplier, shift } = Divisor::new(length as u32);
+        Self {
+            length,
+            divisor: u64::from(shift) << 32 | u64::from(multiplier),
+            strides,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy)]

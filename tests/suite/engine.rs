@@ -16,11 +16,11 @@ fn a_bad_id_is_an_error_even_if_nothing_is_taken() {
     let take = |x: &stridefuzz_engine::Array, ids: [i8; 2]| {
         x.take(&device.upload(&ids, &[2])?, 1)?.to_vec::<u8>()
     };
-    for ids in [[0, -1], [3, 0]] {
+    for ids in [[0, -4], [3, 0]] {
         assert_eq!(take(&full, ids), Err(Error::IdOutOfRange { length: 3 }));
         assert_eq!(take(&empty, ids), Err(Error::IdOutOfRange { length: 3 }));
     }
-    assert_eq!(take(&full, [2, 0]), Ok(vec![3, 1]));
+    assert_eq!(take(&full, [-1, 0]), Ok(vec![3, 1]));
     assert_eq!(take(&empty, [2, 0]), Ok(vec![]));
 }
 

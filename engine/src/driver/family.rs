@@ -22,6 +22,9 @@ macro_rules! family {
             ),
         };
 
+        // Uses the types outside tests too, so that their imports need no `cfg`.
+        const _: () = { $(assert!(size_of::<$plan>() > 0);)+ };
+
         #[cfg(test)]
         #[allow(non_snake_case)]
         mod $family {
@@ -53,6 +56,14 @@ impl Kernel {
             4 => DType::U32,
             _ => DType::U64,
         })
+    }
+
+    /// For kernels that treat signed integers as unsigned ones.
+    pub fn ignoring_sign(dtype: DType) -> Self {
+        match dtype.is_float() {
+            true => Self::Typed(dtype),
+            false => Self::of_width(dtype),
+        }
     }
 }
 

@@ -11,6 +11,8 @@ use cudarc::driver::{result, sys};
 use super::{Device, Family, Kernel, Shared};
 use crate::{Error, Result};
 
+pub(crate) const WARP: usize = 32;
+
 #[derive(Debug)]
 struct Module {
     handle: sys::CUmodule,

@@ -11,7 +11,7 @@ use cudarc::driver::{CudaContext, sys};
 
 pub(crate) use buffer::Buffer;
 pub(crate) use family::{Family, Kernel, family};
-pub(crate) use kernel::{Grid, argument};
+pub(crate) use kernel::{Grid, WARP, argument};
 
 use crate::{Error, Result};
 

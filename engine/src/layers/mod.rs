@@ -3,7 +3,6 @@
 mod binary;
 mod conv;
 mod conv_transpose;
-mod divisor;
 mod error;
 mod image;
 mod matmul;
@@ -11,6 +10,8 @@ mod pool;
 mod product;
 mod resize;
 mod tiling;
+
+use crate::divisor;
 
 pub use binary::{BinaryConvolution, BinaryOutput, BinaryPadding, Scaling};
 pub use conv::Convolution;

@@ -1,5 +1,6 @@
 //! Where an array's elements lie in its storage. Nothing here touches a device.
 
+mod overlap;
 mod reshape;
 mod slice;
 #[cfg(test)]
@@ -160,6 +161,29 @@ impl Layout {
                 .chain(self.axes().skip(axis)),
             self.offset,
         )
+    }
+
+    pub fn sliding_windows(&self, size: usize, axis: isize, step: usize) -> Result<Self> {
+        let axis = resolve_axis(axis, self.rank())?;
+        let (length, stride) = (self.shape[axis], self.strides[axis]);
+        let spare = length
+            .checked_sub(size)
+            .ok_or(Error::WindowTooLong { size, length })?;
+        let count = spare.checked_div(step).ok_or(Error::ZeroStep)? + 1;
+        // A step that is never taken is bounded by nothing, and could overflow.
+        let windows = (
+            count,
+            if count > 1 {
+                stride * step as isize
+            } else {
+                stride
+            },
+        );
+        let axes = self
+            .axes()
+            .enumerate()
+            .map(|(a, own)| if a == axis { windows } else { own });
+        Self::new(axes.chain([(size, stride)]), self.offset)
     }
 
     pub fn broadcast_to(&self, shape: &[usize]) -> Result<Self> {

@@ -3,9 +3,9 @@
 /// Divides as `(mul_hi(n, multiplier) + n) >> shift`, for `n` below 2^63.
 #[derive(Debug, Clone, Copy)]
 #[repr(C)]
-pub(super) struct Divisor {
+pub(crate) struct Divisor {
     pub value: usize,
-    multiplier: u64,
+    pub multiplier: u64,
     shift: u64,
 }
 

@@ -1,22 +1,12 @@
-//! Picking elements by arrays of ids. Both operations wait for the device, to check the ids.
+//! Picking elements by arrays of ids.
 
-use crate::driver::{Buffer, Grid, Kernel, argument, family};
+use super::ids::Ids;
+use crate::driver::{Grid, Kernel, argument, family};
 use crate::layout::{PerAxis, check_rank, resolve_axis};
 use crate::walk::{Axes, Axis, Packs, pack_length};
-use crate::{Array, DType, Error, Result};
+use crate::{Array, Error, Result};
 
 family!(GATHER = "gather", Packs<3>);
-
-/// `Ids` in kernels/gather.cu.
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct Ids {
-    first: u64,
-    limit: usize,
-    stride: isize,
-    any_invalid: u64,
-    dtype: DType,
-}
 
 impl Array {
     /// NumPy's `take`, or `index_select`: the axes of `ids` take the place of `axis`.
@@ -63,8 +53,7 @@ impl Array {
     /// `axes` are the result's, outermost first, with their strides in this array and in `ids`.
     fn pick(&self, ids: &Array, axis: usize, axes: PerAxis<Axis<2>>) -> Result<Array> {
         let (device, dtype) = (self.device(), self.dtype());
-        ids.dtype().require_integer()?;
-        ids.require_device(device)?;
+        Ids::check_usable(ids, self)?;
         let shape: PerAxis<_> = axes.iter().map(|axis| axis.length).collect();
         let out = device.unfilled(dtype, &shape)?;
         if ids.is_empty() {
@@ -76,35 +65,19 @@ impl Array {
             moving(&out, &axes)
         };
 
-        let flag = Buffer::upload(device, &[0u32])?;
-        let ids = Ids {
-            first: ids.address(),
-            limit: self.shape()[axis],
-            stride: self.strides()[axis],
-            any_invalid: flag.address(),
-            dtype: ids.dtype(),
-        };
+        let (kernel, grid) = (Kernel::of_width(dtype), Grid::covering(packs.walk.count));
         let (to, from) = (out.address(), self.address());
-        let arguments = [
-            argument(&packs),
-            argument(&to),
-            argument(&from),
-            argument(&ids),
-        ];
-        // SAFETY: these are gather.cu's parameters. The packs cover just these arrays, and the
-        // kernel uses no id that would lead outside the source.
-        unsafe {
-            device.launch(
-                &GATHER,
-                Kernel::of_width(dtype),
-                Grid::covering(packs.walk.count),
-                arguments,
-            )
-        }?;
-        // SAFETY: the flag is not read as a bool.
-        if unsafe { flag.download::<u32>(0, 1) }? != [0] {
-            return Err(Error::IdOutOfRange { length: ids.limit });
-        }
+        Ids::lend(ids, self, axis, |ids| {
+            let arguments = [
+                argument(&packs),
+                argument(&to),
+                argument(&from),
+                argument(ids),
+            ];
+            // SAFETY: these are gather.cu's parameters. The packs cover just these arrays, and the
+            // kernel uses no id that would lead outside the source.
+            unsafe { device.launch(&GATHER, kernel, grid, arguments) }
+        })?;
         Ok(out)
     }
 }
