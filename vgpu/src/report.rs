@@ -185,6 +185,28 @@ pub struct KernelInfo {
     pub unsupported: Vec<(u32, String)>,
 }
 
+/// The edges of one kernel, and of the functions that it calls.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KernelEdges {
+    /// Mangled.
+    pub name: String,
+    /// In the order of the code.
+    pub edges: Vec<Edge>,
+}
+
+/// A way out of a basic block.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edge {
+    /// Of the instruction that ends the block.
+    pub ptx_line: u32,
+    /// Likewise, if the module has line information.
+    pub source: Option<SourceLine>,
+    /// Whether it takes that instruction, or passes it by because its guard is false.
+    pub taken: bool,
+    /// Whether any thread has gone this way.
+    pub reached: bool,
+}
+
 /// A parameter of a kernel.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Parameter {

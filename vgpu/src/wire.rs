@@ -5,10 +5,12 @@
 
 use std::ffi::c_void;
 
-use crate::report::{Entry, Fault, FaultKind, KernelInfo, Overflow, Parameter, Report, SourceLine};
+use crate::report::{
+    Edge, Entry, Fault, FaultKind, KernelEdges, KernelInfo, Overflow, Parameter, Report, SourceLine,
+};
 
 /// Changes whenever the control functions or this encoding do.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// Receives an encoded answer, which lasts only for the call.
 pub type Sink = unsafe extern "C" fn(receiver: *mut c_void, bytes: *const u8, len: usize);
@@ -95,6 +97,8 @@ macro_rules! fields {
 }
 
 fields! {
+    Edge { ptx_line, source, taken, reached }
+    KernelEdges { name, edges }
     Report { faults, unsupported, inconclusive, launches, downloaded_undefined, downloaded_quotient_by_zero,
         downloaded_unknown, blocks, blocks_run, skipped_loops }
     Fault { kind, kernel, ptx_line, source, block, thread, detail, overflow }

@@ -1,10 +1,12 @@
 //! The virtual GPU as safe Rust: memory, modules, launches, and what has gone wrong.
 
+mod edges;
 pub mod gemm;
 mod limits;
 mod module;
 pub mod occupancy;
 
+pub use edges::edges;
 pub use limits::{
     DEFAULT_SHARED_BYTES, LaunchShape, MAX_BLOCK, MAX_GRID, MAX_SHARED_BYTES, MAX_THREADS,
 };

@@ -100,6 +100,12 @@ impl LoadedModule {
         }
     }
 
+    /// The index of each kernel that it defines.
+    pub fn kernels(&self) -> impl Iterator<Item = usize> {
+        let functions = &self.ptx.functions;
+        (0..functions.len()).filter(|&i| functions[i].is_kernel && functions[i].is_defined())
+    }
+
     /// The index of the kernel with this name.
     pub fn find_kernel(&self, name: &str) -> Option<usize> {
         self.ptx.find(name).filter(|&index| {
@@ -130,14 +136,10 @@ impl LoadedModule {
 /// Lists the kernels in `text`, with their parameters and whatever in them cannot run.
 pub fn inspect(text: &str) -> Result<Vec<KernelInfo>, SyntaxError> {
     let module = LoadedModule::load(text, &mut Memory::default())?;
-    let kernels = module
-        .ptx
-        .functions
-        .iter()
-        .enumerate()
-        .filter(|(_, function)| function.is_kernel && function.is_defined());
-    kernels
-        .map(|(index, function)| {
+    module
+        .kernels()
+        .map(|index| {
+            let function = &module.ptx.functions[index];
             let mut program = module.lower_kernel(index)?.runnable.program;
             program.unsupported.extend(
                 function

@@ -92,6 +92,20 @@ pub unsafe extern "C" fn stridefuzz_inspect(
 }
 
 #[unsafe(no_mangle)]
+pub unsafe extern "C" fn stridefuzz_edges(
+    text: Host<u8>,
+    len: usize,
+    sink: Sink,
+    receiver: *mut c_void,
+) {
+    let text = String::from_utf8_lossy(text.slice(len).unwrap_or_default());
+    let kernels = crate::device::edges(&text, lock().device.executor.feedback.as_ref())
+        .map_err(|error| (error.line, error.message));
+    // SAFETY: the caller vouches for the sink and its receiver.
+    unsafe { answer(kernels, sink, receiver) };
+}
+
+#[unsafe(no_mangle)]
 pub unsafe extern "C" fn stridefuzz_describe_buffer(
     address: u64,
     label: Host<u8>,

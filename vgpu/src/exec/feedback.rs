@@ -22,6 +22,26 @@ impl Feedback {
             counters: HashMap::new(),
         }
     }
+
+    /// Whether an edge has been taken since its counter was last cleared.
+    pub fn has_reached(&self, program: &Program, block: u32, taken: bool) -> bool {
+        let counters = self.counters.get(&key(program));
+        counters.is_some_and(|counters| counters[slot(block, taken)].load(Relaxed) != 0)
+    }
+}
+
+/// A hash of a kernel's name, and how many counters it has.
+fn key(program: &Program) -> (u32, usize) {
+    // FNV-1a, because a site's number must be the same in every run.
+    let name = program.name.bytes().fold(0x811c_9dc5, |h: u32, b| {
+        (h ^ u32::from(b)).wrapping_mul(0x0100_0193)
+    });
+    (name, 2 * program.blocks.len())
+}
+
+#[inline(always)]
+fn slot(block: u32, taken: bool) -> usize {
+    2 * block as usize + usize::from(taken)
 }
 
 /// One kernel's link to the hooks; inert until it is attached.
@@ -39,11 +59,7 @@ pub struct Probe {
 impl Probe {
     pub fn start_launch(&mut self, program: &Program, feedback: Option<&mut Feedback>) {
         if let (None, Some(Feedback { hooks, counters })) = (self.hooks, feedback) {
-            // FNV-1a, because a site's number must be the same in every run.
-            let name = program.name.bytes().fold(0x811c_9dc5, |h: u32, b| {
-                (h ^ u32::from(b)).wrapping_mul(0x0100_0193)
-            });
-            let len = 2 * program.blocks.len();
+            let (name, len) = key(program);
             self.counters = counters.entry((name, len)).or_insert_with(|| {
                 let counters = Vec::from_iter((0..len).map(|_| AtomicU8::new(0))).leak();
                 (hooks.register_counters)(counters.as_mut_ptr().cast(), len);
@@ -59,7 +75,7 @@ impl Probe {
 
     #[inline(always)]
     pub fn edge(&self, block: u32, taken: bool) {
-        if let Some(counter) = self.counters.get(2 * block as usize + usize::from(taken)) {
+        if let Some(counter) = self.counters.get(slot(block, taken)) {
             counter.store(counter.load(Relaxed).saturating_add(1), Relaxed);
         }
     }

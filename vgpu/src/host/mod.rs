@@ -12,7 +12,7 @@ pub use install::install;
 pub use journal::Journal;
 use library::Library;
 
-use crate::report::{FeedbackHooks, KernelInfo, Report};
+use crate::report::{FeedbackHooks, KernelEdges, KernelInfo, Report};
 use crate::wire::{self, Sink, Wire};
 
 /// Why the virtual GPU is not this process's driver.
@@ -40,6 +40,7 @@ pub struct VirtualGpu {
     describe_buffer:
         unsafe extern "C" fn(u64, *const u8, usize, bool, u64, u64, *const [u64; 2], usize),
     inspect: unsafe extern "C" fn(*const u8, usize, Sink, *mut c_void),
+    edges: unsafe extern "C" fn(*const u8, usize, Sink, *mut c_void),
 }
 
 impl VirtualGpu {
@@ -69,6 +70,7 @@ impl VirtualGpu {
                 last_kernel: library.function(c"stridefuzz_last_kernel")?,
                 describe_buffer: library.function(c"stridefuzz_describe_buffer")?,
                 inspect: library.function(c"stridefuzz_inspect")?,
+                edges: library.function(c"stridefuzz_edges")?,
             })
         }
     }
@@ -136,6 +138,13 @@ impl VirtualGpu {
     pub fn inspect(&self, ptx: &str) -> Result<Vec<KernelInfo>, (u32, String)> {
         // SAFETY: the text outlasts the call, and `receive` gives a sink with its own receiver.
         receive(|sink, receiver| unsafe { (self.inspect)(ptx.as_ptr(), ptx.len(), sink, receiver) })
+    }
+
+    /// Lists the edges of every kernel in `ptx`, launched or not. An edge is reached if its counter
+    /// is not zero, so this needs [`Self::set_feedback`] with hooks that never clear one.
+    pub fn edges(&self, ptx: &str) -> Result<Vec<KernelEdges>, (u32, String)> {
+        // SAFETY: the text outlasts the call, and `receive` gives a sink with its own receiver.
+        receive(|sink, receiver| unsafe { (self.edges)(ptx.as_ptr(), ptx.len(), sink, receiver) })
     }
 }
 
