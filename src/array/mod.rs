@@ -1,5 +1,6 @@
 //! The `array` family: generating, checking and shrinking chains of array operations.
 
+mod anatomy;
 mod check;
 mod compare;
 mod generate;
@@ -58,11 +59,12 @@ impl<S: Subject> ArrayChecker<S> {
             .is_some_and(shows_its_buffers)
             .then_some(if monitor.gpu().is_some() { 20 } else { 5000 });
         Self {
-            subject,
             abilities: Abilities {
                 dtypes,
                 huge_one_in,
+                negative_ids: subject.conventions().negative_ids,
             },
+            subject,
         }
     }
 }

@@ -1,10 +1,18 @@
 //! The features of a program: its operations, dtypes and kinds of layout.
 
+use stridefuzz_oracles::array::ops::{Conv, ConvTranspose};
 use stridefuzz_oracles::array::{Layout, Op, Program};
 use stridefuzz_oracles::scramble;
 
+use super::anatomy::work;
 use crate::entropy::hash;
 use crate::family::Profile;
+
+/// A read costs less than an element, which is also made, copied and compared.
+const READS_PER_ELEMENT: usize = 16;
+
+/// Features are counters, of which there are few, so later operands share theirs.
+const LAST_SLOT: usize = 3;
 
 pub fn profile(program: &Program) -> Profile {
     let layouts = program.layouts();
@@ -26,10 +34,12 @@ pub fn profile(program: &Program) -> Profile {
         for (slot, operand) in step.pick(&layouts).into_iter().enumerate() {
             profile
                 .features
-                .push(feature(2 + slot as u64, kind_of(operand)));
+                .push(feature(2 + slot.min(LAST_SLOT) as u64, kind_of(operand)));
             request = scramble(request ^ kind_of(operand));
         }
         if let Some(result) = result {
+            let reads = work(&step.op, &step.pick(&layouts), result);
+            profile.weight = profile.weight.saturating_add(reads / READS_PER_ELEMENT);
             profile.features.extend([
                 feature(0, result.dtype as u64),
                 feature(1, result.rank() as u64),
@@ -51,6 +61,15 @@ fn variant(op: &Op) -> u64 {
     match op {
         Op::Reshape(reshape) => reshape.order as u64 * 3 + reshape.copy as u64,
         Op::Copy(copy) => copy.order as u64,
+        Op::Pad(pad) => pad.mode as u64,
+        Op::Update(update) => update.op as u64,
+        Op::Scatter(scatter) => scatter.reduce as u64,
+        Op::Conv(Conv { groups, .. }) | Op::ConvTranspose(ConvTranspose { groups, .. }) => {
+            u64::from(*groups > 1)
+        }
+        Op::Resize(resize) => resize.mode as u64 + u64::from(resize.align_corners),
+        Op::BinaryConv(layer) => layer.padding as u64 * 3 + layer.output as u64,
+        Op::BinaryMatmul(layer) => layer.output as u64,
         _ => 0,
     }
 }

@@ -14,7 +14,7 @@ use crate::{access_chain, encoding, kernel};
 
 #[derive(Args)]
 pub struct Fuzz {
-    /// Such as reshape, strides, elementwise, reduce, index or program; or kernel files
+    /// Such as reshape, strides, reduce, index, matmul, conv or program; or kernel files
     #[arg(value_name = "TARGET|FILE.toml")]
     targets: Vec<String>,
     /// How long to fuzz, shared equally among the targets

@@ -14,7 +14,7 @@ macro_rules! agrees_on {
     )*};
 }
 
-agrees_on!(reshape strides elementwise reduce index program collective access_chain);
+agrees_on!(reshape strides elementwise reduce index matmul conv binary_conv program collective access_chain);
 
 #[test]
 fn values_are_compared_in_most_huge_cases_of_every_array_target() {

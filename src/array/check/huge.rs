@@ -1,12 +1,11 @@
 //! Steps on arrays that are too large to hold: inputs are formulas, and results are read in windows.
 
-use stridefuzz_oracles::array::ops::{Gather, Take};
-use stridefuzz_oracles::array::{
-    Array, Expected, Fill, Input, Layout, MAX_WINDOW, Op, Window, axis_index,
-};
+use stridefuzz_oracles::array::ops::resolve_id;
+use stridefuzz_oracles::array::{Array, Expected, Fill, Input, Layout, MAX_WINDOW, Op, Window};
 
 use super::{Flow, MAX_WHOLE, Run};
 use crate::array::Subject;
+use crate::array::anatomy::indexed_length;
 use crate::array::compare::{compare_values_at, describe_undefined};
 use crate::device_memory::{DeviceMemory, Element, landmarks};
 use crate::{Failure, Verdict};
@@ -78,23 +77,24 @@ impl<S: Subject> Run<'_, S> {
         {
             return inconclusive("a step reads a huge result that was checked only in part");
         }
-        let (Op::Take(Take { axis }) | Op::Gather(Gather { axis })) = step.op else {
+        let indexed = step.operands.first().map(|&x| &self.layouts[x]);
+        let Some(length) = indexed.and_then(|x| indexed_length(&step.op, x)) else {
             return Ok(());
         };
-        let (x, ids) = (&self.layouts[step.operands[0]], root(step.operands[1]));
-        let valid = 0..axis_index(axis, x.rank()).map_or(0, |axis| x.shape[axis] as i128);
+        let is_valid = |id| resolve_id(id, length, &self.conventions).is_ok();
+        let ids = root(step.operands[1]);
         let in_range = match (&self.arrays[ids], &steps[ids].op) {
             (Some(ids), _) => ids
                 .bits()
                 .iter()
-                .all(|&id| valid.contains(&(ids.layout.dtype.decode(id).to_f64() as i128))),
+                .all(|&id| is_valid(ids.layout.dtype.decode(id).to_i128())),
             (
                 _,
                 Op::Input(Input {
                     fill: Fill::Range { low, high, .. },
                     ..
                 }),
-            ) => valid.contains(low) && valid.contains(&(high - 1)),
+            ) => is_valid(*low) && is_valid(high - 1),
             _ => false,
         };
         if in_range {
@@ -189,17 +189,8 @@ impl<S: Subject> Run<'_, S> {
             .map_err(|finding| self.blame_result(position, undefined.first().copied(), *finding))?;
 
         // Each element of a reduction needs a whole lane. The last are the likeliest to be wrong.
-        let largest = self.program.steps[position]
-            .operands
-            .iter()
-            .map(|&x| self.layouts[x].len())
-            .max()
-            .unwrap_or(0);
-        let lane = if matches!(self.program.steps[position].op, Op::Reduce(_)) {
-            largest / layout.len().max(1)
-        } else {
-            1
-        };
+        let step = &self.program.steps[position];
+        let lane = step.op.reads_per_element(&step.pick(&self.layouts));
         let affordable = (ORACLE_BUDGET / lane.max(1)).max(usize::from(lane <= MAX_WINDOW));
         known.reverse();
         if !is_all && known.len() > affordable {

@@ -1,11 +1,17 @@
 //! A program under construction, which takes only steps that the subject has.
 
 use stridefuzz_oracles::DType;
-use stridefuzz_oracles::array::{Data, Fill, Layout, NoResult, Op, Program, Step};
+use stridefuzz_oracles::array::{Data, Fill, Input, Layout, NoResult, Op, Program, Step};
 
-use super::shapes::{self, MAX_ELEMENTS, MAX_RANK};
+use super::Abilities;
+use super::rows::Row;
+use super::shapes::{MAX_ELEMENTS, MAX_RANK};
+use crate::array::anatomy::work;
 use crate::entropy::Entropy;
-use crate::sizes::{MAX_CASE_BYTES, huge_shape, huge_size};
+use crate::sizes::{MAX_CASE_BYTES, huge_size};
+
+/// The most reads in a step that is judged whole: a few tiles of a matmul along each axis.
+const MAX_WORK: usize = 1 << 22;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scale {
@@ -18,32 +24,43 @@ pub enum Scale {
 
 pub struct Builder<'a, 'bytes> {
     pub entropy: &'a mut Entropy<'bytes>,
-    dtypes: &'a [DType],
+    pub abilities: &'a Abilities,
     supports: &'a dyn Fn(&Op, &[&Layout]) -> bool,
     program: Program,
     layouts: Vec<Layout>,
     data: Data,
+    /// Where the steps begin that were made for the current operation.
+    first_new: usize,
     pub scale: Scale,
+    /// In a dense case, the number of elements to reach.
+    pub huge_count: Option<usize>,
 }
 
 /// How often each kind of data is drawn.
 pub type DataMix = [(usize, Data); 3];
 
+/// A view's buffer is several times the size of the view.
+fn is_large(layout: &Layout) -> bool {
+    layout.len() > 2 * MAX_ELEMENTS
+}
+
 impl<'a, 'bytes> Builder<'a, 'bytes> {
     pub fn new(
         entropy: &'a mut Entropy<'bytes>,
-        dtypes: &'a [DType],
+        abilities: &'a Abilities,
         supports: &'a dyn Fn(&Op, &[&Layout]) -> bool,
         scale: Scale,
     ) -> Self {
         Self {
             entropy,
-            dtypes,
+            abilities,
             supports,
             program: Program::default(),
             layouts: Vec::new(),
             data: Data::Exact,
+            first_new: 0,
             scale,
+            huge_count: None,
         }
     }
 
@@ -87,11 +104,12 @@ impl<'a, 'bytes> Builder<'a, 'bytes> {
     fn admit(&self, step: &Step) -> Option<Result<Layout, NoResult>> {
         let operands = step.pick(&self.layouts);
         let layout = step.op.layout(&operands);
-        // A view's buffer is several times the size of the view.
         let too_large = layout.as_ref().is_ok_and(|layout| {
+            let is_whole = operands.iter().chain([&layout]).all(|x| !is_large(x));
             layout.rank() > MAX_RANK
+                || (is_whole && work(&step.op, &operands, layout) > MAX_WORK)
                 || match self.scale {
-                    Scale::Small => layout.len() > 2 * MAX_ELEMENTS,
+                    Scale::Small => is_large(layout),
                     _ => self.bytes_with(step, layout) > MAX_CASE_BYTES.into(),
                 }
         });
@@ -127,17 +145,14 @@ impl<'a, 'bytes> Builder<'a, 'bytes> {
             return false;
         };
         let operands = step.pick(&self.layouts);
-        !step.op.is_view(&operands)
-            && operands
-                .into_iter()
-                .chain([result])
-                .any(|x| x.len() > 2 * MAX_ELEMENTS)
+        !step.op.is_view(&operands) && operands.into_iter().chain([result]).any(is_large)
     }
 
     /// One of the subject's dtypes that is `wanted`.
     pub fn dtype(&mut self, wanted: impl Fn(DType) -> bool) -> Option<DType> {
         self.entropy.weighted_from(
-            self.dtypes
+            self.abilities
+                .dtypes
                 .iter()
                 .map(|&dtype| (usize::from(wanted(dtype)), dtype)),
         )
@@ -147,31 +162,57 @@ impl<'a, 'bytes> Builder<'a, 'bytes> {
     pub fn fill(&mut self) -> Fill {
         Fill::Formula {
             data: self.data,
-            seed: self.entropy.below(256) as u64,
+            seed: self.seed(),
         }
     }
 
+    pub fn seed(&mut self) -> u64 {
+        self.entropy.below(256) as u64
+    }
+
+    /// The input that `x` is made from, if it was made for the current operation.
+    pub fn new_input(&mut self, x: usize) -> Option<&mut Input> {
+        let steps = &mut self.program.steps;
+        let root =
+            std::iter::successors(Some(x), |&x| steps[x].operands.first().copied()).last()?;
+        match &mut steps[root].op {
+            Op::Input(input) if root >= self.first_new => Some(input),
+            _ => None,
+        }
+    }
+
+    /// In a dense case, the factor that takes `count` elements to a huge number, if they are few.
+    pub fn growth(&self, count: usize) -> Option<usize> {
+        let huge = self
+            .huge_count
+            .filter(|huge| (1..=huge / 2).contains(&count))?;
+        Some(huge.div_ceil(count))
+    }
+
     /// What the next operation works on: a new array at first, and then mostly the latest result.
-    pub fn first_operand(&mut self, mix: DataMix) -> Option<usize> {
-        self.data = self.entropy.weighted(&mix);
+    pub fn first_operand(&mut self, row: &Row) -> Option<usize> {
+        self.data = self.entropy.weighted(&row.data);
+        self.first_new = self.layouts.len();
         match self.layouts.len() {
             0 => {
-                let (dtype, fill) = (self.dtype(|_| true)?, self.fill());
-                let shape = match self.scale {
-                    Scale::Dense => {
-                        let (count, rank) = (
-                            huge_size(self.entropy, dtype.size()),
-                            self.entropy.weighted(&[(3, 1), (5, 2), (2, 3), (1, 4)]),
-                        );
-                        huge_shape(self.entropy, count, rank)
-                    }
-                    _ => shapes::shape(self.entropy),
-                };
+                let (dtype, fill) = (self.dtype(row.dtypes)?, self.fill());
+                self.huge_count =
+                    (self.scale == Scale::Dense).then(|| huge_size(self.entropy, dtype.size()));
+                let shape = (row.shape)(self);
                 self.operand(dtype, shape, &fill)
             }
             steps if self.entropy.one_in(8) => Some(self.entropy.below(steps)),
             steps => Some(steps - 1),
         }
+    }
+
+    /// An operand with contents of the current kind: an earlier step now and then, or a new one.
+    pub fn another(&mut self, dtype: DType, shape: Vec<usize>) -> Option<usize> {
+        self.reuse(|other| other.dtype == dtype && other.shape == shape)
+            .or_else(|| {
+                let fill = self.fill();
+                self.operand(dtype, shape, &fill)
+            })
     }
 
     /// An earlier step, now and then, whose result `fits`. Operands then share a buffer.

@@ -1,19 +1,20 @@
 //! Programs from a fuzzer's choices. Nine in ten are valid by construction.
 
 mod builder;
+mod contents;
 mod near_miss;
 mod operands;
+mod rows;
 mod shapes;
-mod table;
+mod windows;
 
 use arbitrary::{Arbitrary, Unstructured};
 use stridefuzz_oracles::DType;
-use stridefuzz_oracles::array::{Layout, Op, Program};
+use stridefuzz_oracles::array::{Layout, NegativeIds, Op, Program};
 use strum::{Display, EnumString, VariantArray};
 
 use self::builder::{Builder, Scale};
 pub(crate) use self::shapes::usual_length;
-use self::table::TABLE;
 use crate::entropy::{Entropy, stretch};
 
 /// A group of operations that is fuzzed together.
@@ -25,6 +26,9 @@ pub enum Target {
     Elementwise,
     Reduce,
     Index,
+    Matmul,
+    Conv,
+    BinaryConv,
     /// Chains of all the others.
     Program,
 }
@@ -39,6 +43,7 @@ pub struct Abilities {
     pub dtypes: Vec<DType>,
     /// How rare cases past 2^31 are, if there are to be any.
     pub huge_one_in: Option<usize>,
+    pub negative_ids: NegativeIds,
 }
 
 /// Tries at one operation before giving up. A subject that has few operations needs several.
@@ -56,7 +61,7 @@ pub fn generate(
     }
     let operations = match target {
         Target::Program => entropy.range(2..=6),
-        Target::Strides => entropy.range(1..=3),
+        Target::Strides => entropy.weighted(&[(3, 1), (2, 2), (1, 3)]),
         _ => 1,
     };
     let ends_in_near_miss = entropy.one_in(10);
@@ -66,13 +71,10 @@ pub fn generate(
     } else {
         0
     };
-    let rows = TABLE
-        .iter()
-        .enumerate()
-        .filter(|(i, _)| switched_off >> i & 1 == 0);
-    let rows = rows
-        .filter(|(_, row)| target == Target::Program || row.target == target)
-        .map(|(_, row)| (row.weight, row));
+    let rows = rows::of(target)
+        .zip(0..)
+        .filter(|&(_, i)| switched_off.rotate_right(i) & 1 == 0)
+        .map(|(row, _)| (row.weight, row));
 
     let is_huge = abilities
         .huge_one_in
@@ -82,14 +84,14 @@ pub fn generate(
     } else {
         Scale::Small
     };
-    let mut builder = Builder::new(entropy, &abilities.dtypes, supports, scale);
+    let mut builder = Builder::new(entropy, abilities, supports, scale);
     for left in (0..operations).rev() {
         let spoil = ends_in_near_miss && left == 0;
         let added = (0..TRIES).any(|_| {
             builder
                 .attempt(|builder| {
                     let row = builder.entropy.weighted_from(rows.clone())?;
-                    let x = builder.first_operand(row.data)?;
+                    let x = builder.first_operand(row)?;
                     let step = (row.build)(builder, x)?;
                     if spoil {
                         near_miss::push(builder, step)
@@ -114,6 +116,7 @@ impl<'a> Arbitrary<'a> for AnyProgram {
         let abilities = Abilities {
             dtypes: DType::ALL.to_vec(),
             huge_one_in: None,
+            negative_ids: stridefuzz_oracles::array::Conventions::default().negative_ids,
         };
         generate(target, &abilities, &|_, _| true, &mut entropy)
             .map(Self)

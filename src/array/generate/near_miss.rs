@@ -1,72 +1,116 @@
 //! Requests that are wrong in one small way, which a subject must refuse cleanly.
 
 use stridefuzz_oracles::array::ops::{
-    Broadcast, CopyMode, Expand, Flip, Gather, Permute, Reduce, Reshape, Slice, SliceAxis, Squeeze,
-    Take,
+    BinaryOutput, BinaryPadding, Broadcast, CopyMode, Permute, Reshape, Slice, SliceAxis,
 };
-use stridefuzz_oracles::array::{Fill, Op, Step, axis_index};
+use stridefuzz_oracles::array::{NegativeIds, Op, Step};
 
 use super::builder::{Builder, Scale};
+use crate::array::anatomy::{
+    axes_mut, axis_mut, binary_layer, indexed_length, new_axis_mut, numbers_mut, spatial_lists,
+};
 use crate::entropy::Entropy;
 
+/// Most ways to spoil a step do not apply to its operation, or leave it valid.
+const TRIES: usize = 8;
+
 /// Spoils a valid step, and adds it as the program's last.
-pub fn push(b: &mut Builder<'_, '_>, mut step: Step) -> Option<usize> {
-    let shape = b.layout(step.operands[0]).shape.clone();
-    let rank = shape.len();
-    let in_the_arguments = b.entropy.one_in(3);
-    match &mut step.op {
-        Op::Reshape(reshape) => spoil_reshape(b.entropy, reshape, shape.iter().product()),
-        Op::Permute(Permute { axes }) if in_the_arguments => drop(axes.pop()?),
-        // Left as it is, a reduction over an empty axis is the near miss.
-        Op::Reduce(_) if shape.contains(&0) => {}
-        Op::Permute(Permute { axes })
-        | Op::Flip(Flip { axes })
-        | Op::Reduce(Reduce { axes, .. }) => {
-            spoil_axes(b.entropy, axes, rank);
+pub fn push(b: &mut Builder<'_, '_>, step: Step) -> Option<usize> {
+    (0..TRIES).find_map(|_| {
+        b.attempt(|b| {
+            let mut step = step.clone();
+            let x = b.layout(step.operands[0]).clone();
+            match (b.entropy.below(8), indexed_length(&step.op, &x)) {
+                (0..=3, Some(length)) => {
+                    step.operands[1] = ids_past(b, step.operands[1], length)?;
+                    // Its shapes are in order: the fault is in the data.
+                    return b.push(step);
+                }
+                (0 | 4, _) => spoil_axis(b.entropy, &mut step.op, x.rank())?,
+                (1 | 5, _) => misshape_operand(b, &mut step)?,
+                (2 | 6, _) if let Some(()) = spoil_number(b.entropy, &mut step.op, &x.shape) => {}
+                _ => spoil_arguments(b.entropy, &mut step.op, &x.shape)?,
+            }
+            b.push_invalid(step)
+        })
+    })
+}
+
+fn spoil_axis(entropy: &mut Entropy<'_>, op: &mut Op, rank: usize) -> Option<()> {
+    match new_axis_mut(op) {
+        Some(axis) => *axis = outside(entropy, rank + 1),
+        None => *axis_mut(op)? = outside(entropy, rank),
+    }
+    Some(())
+}
+
+/// Makes a count or a size zero, a little too large, or so large that a product with it wraps.
+fn spoil_number(entropy: &mut Entropy<'_>, op: &mut Op, shape: &[usize]) -> Option<()> {
+    let mut numbers = numbers_mut(op);
+    let chosen = entropy.weighted_from((0..numbers.len()).map(|i| (1, i)))?;
+    let number = &mut *numbers[chosen].0;
+    let length = entropy.weighted_from(shape.iter().map(|&length| (1, length)));
+    let past = length.unwrap_or(0) + 1;
+    *number = entropy.pick(&[
+        0,
+        0,
+        *number + 1,
+        past,
+        past,
+        (1 << 32) + 1,
+        1 << 62,
+        usize::MAX,
+    ]);
+    Some(())
+}
+
+/// The ways to go wrong that an operation has to itself. `shape` is its first operand's.
+fn spoil_arguments(entropy: &mut Entropy<'_>, op: &mut Op, shape: &[usize]) -> Option<()> {
+    let (rank, is_rare) = (shape.len(), entropy.one_in(3));
+    match op {
+        Op::Reshape(reshape) => spoil_reshape(entropy, reshape, shape.iter().product()),
+        Op::Permute(Permute { axes }) if is_rare => drop(axes.pop()?),
+        // Left as it is, a request that needs an element of an empty axis is the near miss.
+        Op::Reduce(_) | Op::Pad(_) if shape.contains(&0) => {}
+        Op::Permute(_) | Op::Flip(_) | Op::Reduce(_) | Op::Var(_) => {
+            spoil_axes(entropy, axes_mut(op)?, rank)
         }
-        Op::Slice(Slice { axes }) if in_the_arguments => axes.resize(
-            rank + 1,
-            SliceAxis {
-                start: Some(0),
-                stop: Some(1),
-                step: 1,
-            },
-        ),
-        Op::Slice(Slice { axes }) => axes.last_mut()?.step = 0,
-        Op::Broadcast(Broadcast { shape }) if in_the_arguments => {
+        Op::Slice(slice) => spoil_slice(slice, rank, is_rare)?,
+        Op::Assign(assign) => spoil_slice(&mut assign.to, rank, is_rare)?,
+        Op::Update(update) if is_rare => spoil_slice(&mut update.from, rank, entropy.one_in(2))?,
+        Op::Update(update) => update.to.axes.first_mut()?.step *= 2,
+        Op::Broadcast(Broadcast { shape }) if is_rare => {
             drop(shape.splice(..0, [1 << 32, 1 << 32]))
         }
-        Op::Broadcast(Broadcast { shape }) => nudge(b.entropy, shape)?,
-        Op::Expand(Expand { axis }) => *axis = outside(b.entropy, rank + 1),
-        Op::Lanewise(op) => op.axis = outside(b.entropy, rank),
-        Op::Squeeze(Squeeze { axis }) if !in_the_arguments => *axis = b.entropy.below(rank) as i64,
-        Op::Squeeze(Squeeze { axis }) | Op::Take(Take { axis }) | Op::Gather(Gather { axis })
-            if in_the_arguments =>
-        {
-            *axis = outside(b.entropy, rank);
+        Op::Broadcast(Broadcast { shape }) => nudge(entropy, shape)?,
+        Op::Squeeze(squeeze) => squeeze.axis = entropy.below(rank) as i64,
+        Op::Pad(pad) => pad.widths.push([0, 1]),
+        Op::BinaryConv(layer) if is_rare && layer.output == BinaryOutput::Bits => {
+            layer.padding = BinaryPadding::SameZero;
         }
-        Op::Gather(_) if b.entropy.one_in(3) => misshape_last_operand(
-            b,
-            &mut step,
-            &Fill::Range {
-                low: 0,
-                high: 1,
-                seed: 0,
-            },
-        )?,
-        Op::Take(Take { axis }) | Op::Gather(Gather { axis }) => {
-            let length = shape[axis_index(*axis, rank).ok()?];
-            step.operands[1] = ids_past(b, step.operands[1], length)?;
-            // Its shapes are in order: the fault is in the data.
-            return b.push(step);
-        }
-        Op::Binary(_) | Op::Compare(_) | Op::Where(_) => {
-            let fill = b.fill();
-            misshape_last_operand(b, &mut step, &fill)?;
-        }
-        _ => return None,
+        Op::Resize(resize) if is_rare => resize.align_corners = true,
+        Op::BinaryConv(_) | Op::BinaryMatmul(_) => match (entropy.below(3), binary_layer(op)?) {
+            (0, (_, clamp)) => *clamp = Some([1, 0]),
+            (1, (channels, _)) => *channels = 32 * shape.last()? + 1,
+            (_, (channels, _)) => *channels = 32 * shape.last()?.checked_sub(1)?,
+        },
+        _ => spatial_lists(op).first_mut()?.push(1),
     }
-    b.push_invalid(step)
+    Some(())
+}
+
+fn spoil_slice(slice: &mut Slice, rank: usize, by_its_rank: bool) -> Option<()> {
+    if by_its_rank {
+        let first = SliceAxis {
+            start: Some(0),
+            stop: Some(1),
+            step: 1,
+        };
+        slice.axes.resize(rank + 1, first);
+    } else {
+        slice.axes.last_mut()?.step = 0;
+    }
+    Some(())
 }
 
 fn outside(entropy: &mut Entropy<'_>, rank: usize) -> i64 {
@@ -96,31 +140,41 @@ fn nudge(entropy: &mut Entropy<'_>, shape: &mut [usize]) -> Option<()> {
     Some(())
 }
 
-fn misshape_last_operand(b: &mut Builder<'_, '_>, step: &mut Step, fill: &Fill) -> Option<()> {
-    let operand = step.operands.last_mut()?;
-    let mut layout = b.layout(*operand).clone();
-    nudge(b.entropy, &mut layout.shape)?;
-    *operand = b.operand(layout.dtype, layout.shape, fill)?;
+/// Replaces an operand by one with a length that is off by one, or with an axis more or fewer.
+fn misshape_operand(b: &mut Builder<'_, '_>, step: &mut Step) -> Option<()> {
+    let slot = b.entropy.below(step.operands.len());
+    let mut layout = b.layout(step.operands[slot]).clone();
+    match b.entropy.below(6) {
+        0 => layout.shape.insert(0, b.entropy.range(1..=2)),
+        1 => drop(layout.shape.pop()?),
+        _ => nudge(b.entropy, &mut layout.shape)?,
+    }
+    let holds_ids = slot == 1 && indexed_length(&step.op, b.layout(step.operands[0])).is_some();
+    let fill = if holds_ids { b.range(0, 1) } else { b.fill() };
+    step.operands[slot] = b.operand(layout.dtype, layout.shape, &fill)?;
     Some(())
 }
 
-/// Indices like those of step `ids`, but around the end of the axis or far past it.
+/// Indices like those of step `ids`, but around an end of the axis or far past it.
 fn ids_past(b: &mut Builder<'_, '_>, ids: usize, length: usize) -> Option<usize> {
     let layout = b.layout(ids).clone();
-    let length = length as i128;
-    let (low, high) = b.entropy.pick(&[
-        ((length - 1).max(0), length + 1),
-        (length, length + 1),
-        (1 << 32, (1 << 32) + 1),
+    let (length, holds) = (length as i128, layout.dtype.int_range());
+    let refuses_negative = usize::from(b.abilities.negative_ids == NegativeIds::Refuse);
+    let (low, high) = b.entropy.weighted(&[
+        (2, ((length - 1).max(0), length + 1)),
+        (2, (length, length + 1)),
+        (2, (1 << 32, (1 << 32) + 1)),
+        (2, (-length - 1, -length)),
+        (1, (-(1 << 32), 1 - (1 << 32))),
+        (1, (*holds.start(), holds.start() + 1)),
+        (2 * refuses_negative, (-1, 1)),
     ]);
-    if b.scale == Scale::Dense || layout.is_empty() || high > *layout.dtype.int_range().end() {
+    let fits = holds.contains(&low) && holds.contains(&high) && (low, high) != (0, 1);
+    if b.scale == Scale::Dense || layout.is_empty() || !fits {
         return None;
     }
-    b.operand(
-        layout.dtype,
-        layout.shape,
-        &Fill::Range { low, high, seed: 0 },
-    )
+    let fill = b.range(low, high);
+    b.operand(layout.dtype, layout.shape, &fill)
 }
 
 fn spoil_reshape(entropy: &mut Entropy<'_>, reshape: &mut Reshape, count: usize) {

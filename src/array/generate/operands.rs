@@ -3,7 +3,8 @@
 
 use stridefuzz_oracles::DType;
 use stridefuzz_oracles::array::ops::{
-    Broadcast, Copy, CopyMode, Expand, Flip, Permute, Reshape, Run, Slice, SliceAxis, Squeeze,
+    Broadcast, Copy, CopyMode, Expand, Flip, Permute, Reshape, Run, Slice, SliceAxis,
+    SlidingWindows, Squeeze,
 };
 use stridefuzz_oracles::array::{Fill, Input, Op, Order, Step};
 
@@ -15,7 +16,7 @@ use crate::sizes::huge_size;
 /// Given the shape wanted: a base's shape, and the operations that lead from it to the wanted one.
 type Recipe = fn(&mut Entropy<'_>, &[usize]) -> Option<(Vec<usize>, Vec<Op>)>;
 
-const RECIPES: [(usize, Recipe); 9] = [
+const RECIPES: [(usize, Recipe); 10] = [
     (5, permuted),
     (3, rows_of_more),
     (5, sliced),
@@ -25,6 +26,7 @@ const RECIPES: [(usize, Recipe); 9] = [
     (2, reshaped),
     (1, expanded),
     (1, column_major),
+    (1, overlapping),
 ];
 
 impl Builder<'_, '_> {
@@ -260,4 +262,14 @@ fn expanded(entropy: &mut Entropy<'_>, shape: &[usize]) -> Option<(Vec<usize>, V
 
 fn column_major(_: &mut Entropy<'_>, shape: &[usize]) -> Option<(Vec<usize>, Vec<Op>)> {
     (shape.len() > 1).then(|| (shape.to_vec(), vec![Copy { order: Order::F }.into()]))
+}
+
+/// Windows along some axis, so that elements share their places without a stride of zero.
+fn overlapping(entropy: &mut Entropy<'_>, shape: &[usize]) -> Option<(Vec<usize>, Vec<Op>)> {
+    let (&size, rest) = shape.split_last().filter(|_| !shape.contains(&0))?;
+    let axis = entropy.weighted_from((0..rest.len()).map(|axis| (1, axis)))?;
+    let (mut base, step) = (rest.to_vec(), entropy.pick(&[1, 1, 2]));
+    base[axis] = (base[axis] - 1) * step + size;
+    let axis = axis as i64;
+    Some((base, vec![SlidingWindows { size, axis, step }.into()]))
 }

@@ -3,6 +3,7 @@
 use stridefuzz_oracles::array::ops::{Run, SliceAxis};
 
 use crate::entropy::Entropy;
+use crate::sizes::huge_shape;
 
 pub const MAX_RANK: usize = 8;
 
@@ -30,7 +31,32 @@ const RANKS: [(usize, usize); 9] = [
     (3, 0),
 ];
 
+/// Where a block runs out of threads, a grid out of rows, or 48 KiB of shared memory out of room for
+/// elements of each size, with or without a 32-bit index beside each.
+const LIMITS: [(usize, usize); 12] = [
+    (40, 256),
+    (24, 512),
+    (48, 1024),
+    (12, 2048),
+    (8, 4096),
+    (2, 6144),
+    (3, 8192),
+    (2, 12_288),
+    (1, 16_384),
+    (1, 24_576),
+    (1, 49_152),
+    (2, 65_536),
+];
+
+/// A length on one of the [`LIMITS`], or beside it.
+pub fn near_limit(entropy: &mut Entropy<'_>) -> usize {
+    entropy.weighted(&LIMITS) + entropy.below(3) - 1
+}
+
 pub fn shape(entropy: &mut Entropy<'_>) -> Vec<usize> {
+    if entropy.one_in(40) {
+        return one_long_axis(entropy);
+    }
     let budget = entropy.weighted(&ELEMENT_BUDGETS);
     let rank = entropy.weighted(&RANKS);
     // The side of a cube that fills the budget.
@@ -64,6 +90,68 @@ pub fn shape(entropy: &mut Entropy<'_>) -> Vec<usize> {
         shape[entropy.below(rank)] = 0;
     }
     shape
+}
+
+/// An axis at a limit, most often the last, with few lanes along it.
+pub fn one_long_axis(entropy: &mut Entropy<'_>) -> Vec<usize> {
+    let long = near_limit(entropy);
+    let most = (4096 / long).clamp(2, 5);
+    let mut shape = vec![1; entropy.below(3)];
+    if let Some(lanes) = shape.first_mut() {
+        *lanes = entropy.range(1..=most);
+    }
+    shape.push(long);
+    if entropy.one_in(2) {
+        entropy.shuffle(&mut shape);
+    }
+    shape
+}
+
+/// A shape of `count` elements, or a few more.
+pub fn dense(entropy: &mut Entropy<'_>, count: usize) -> Vec<usize> {
+    let rank = entropy.weighted(&[(3, 1), (5, 2), (2, 3), (1, 4)]);
+    huge_shape(entropy, count, rank)
+}
+
+/// How many elements an operand has when its result is to have `count`.
+pub fn part_of(entropy: &mut Entropy<'_>, count: usize) -> usize {
+    count.div_ceil(entropy.weighted(&[(5, 1), (1, 2), (1, 3), (1, 64), (1, 1 << 16)]))
+}
+
+/// Lengthens one or two of the `axes` until the shape has `count` elements, or a few more.
+pub fn enlarge(entropy: &mut Entropy<'_>, shape: &mut [usize], axes: &[usize], count: usize) {
+    let (first, second) = (entropy.pick(axes), entropy.pick(axes));
+    (shape[first], shape[second]) = (1, 1);
+    shape
+        .iter_mut()
+        .for_each(|length| *length = (*length).max(1));
+    let left = count.div_ceil(shape.iter().product());
+    let lengths = huge_shape(entropy, left, 1 + usize::from(first != second));
+    for (axis, length) in [first, second].into_iter().zip(lengths) {
+        shape[axis] = length;
+    }
+}
+
+/// The length of an axis that kernels cut into tiles and vectors: within one, or across a few.
+pub fn tiled_length(entropy: &mut Entropy<'_>, room: usize) -> usize {
+    let most = entropy.weighted(&[(45, 5), (33, 18), (15, 40), (5, 70), (2, 140)]);
+    let length = length(entropy, most.min(room), MAX_ELEMENTS);
+    match entropy.below(60) {
+        0..=9 if length > 4 => length / 4 * 4,
+        59 => 0,
+        _ => length,
+    }
+}
+
+/// A number of channels: a few, any remainder of a vector or a word, or a whole number of them.
+pub fn channels(entropy: &mut Entropy<'_>, room: usize) -> usize {
+    entropy.size(MAX_ELEMENTS, |entropy| match entropy.below(80) {
+        0..=31 => entropy.range(1..=4).min(room),
+        32..=51 => entropy.range(1..=room.clamp(1, 40)),
+        52..=69 => (4 << entropy.below(4)).min(room.next_power_of_two()),
+        70..=78 => usual_length(entropy, room.clamp(1, 140)),
+        _ => 0,
+    })
 }
 
 /// A length that is usually in `1..=room`, and never above `max`.
@@ -212,6 +300,11 @@ pub fn slice(entropy: &mut Entropy<'_>, length: usize, with_step: bool) -> Slice
         return SliceAxis { start, stop, step };
     }
     let len = entropy.range(1..=length.div_ceil(step.unsigned_abs() as usize));
+    run(entropy, length, len, step).to_slice(length)
+}
+
+/// `len` indices with this step, anywhere in an axis that has room for them.
+pub fn run(entropy: &mut Entropy<'_>, length: usize, len: usize, step: i64) -> Run {
     let reach = Run {
         first: 0,
         len,
@@ -224,5 +317,18 @@ pub fn slice(entropy: &mut Entropy<'_>, length: usize, with_step: bool) -> Slice
         len,
         step,
     }
-    .to_slice(length)
+}
+
+/// A slice of each of the first axes.
+pub fn slices(entropy: &mut Entropy<'_>, shape: &[usize]) -> Vec<SliceAxis> {
+    let count = if entropy.one_in(4) { 1 } else { shape.len() };
+    let with_steps = !entropy.one_in(3);
+    let axis = |&length| {
+        if entropy.one_in(3) {
+            SliceAxis::WHOLE
+        } else {
+            slice(entropy, length, with_steps)
+        }
+    };
+    shape.iter().take(count).map(axis).collect()
 }

@@ -2,12 +2,13 @@
 
 use stridefuzz_oracles::DType;
 use stridefuzz_oracles::array::ops::{
-    Broadcast, Cast, Copy, CopyMode, Expand, Flip, Gather, Permute, Reduce, Reshape, Slice,
-    SliceAxis, Squeeze, Take,
+    BinaryPadding, Broadcast, Cast, Copy, CopyMode, PadMode, Reshape, ResizeMode, ScatterOp, Slice,
+    SliceAxis, Tile, Triangle, UpdateOp,
 };
 use stridefuzz_oracles::array::{Fill, Input, Layout, Op, Order, Program};
 
-use super::{Edit, Original};
+use super::{Edit, Original, smaller};
+use crate::array::anatomy::{axes_mut, axis_mut, binary_layer, new_axis_mut, numbers_mut};
 
 pub(super) fn edits(original: &Original, edits: &mut Vec<Edit>) {
     for (position, step) in original
@@ -55,7 +56,7 @@ pub(super) fn cost(op: &Op) -> u128 {
             .map(number)
             .sum::<u128>()
     };
-    match op {
+    let own = match op {
         Op::Input(Input { dtype: it, .. }) | Op::Cast(Cast { dtype: it }) => dtype(*it),
         Op::Reshape(Reshape { shape, order, copy }) => {
             shape.iter().map(number).sum::<u128>() + *order as u128 + *copy as u128
@@ -63,33 +64,108 @@ pub(super) fn cost(op: &Op) -> u128 {
         Op::Copy(Copy { order }) => *order as u128,
         Op::Broadcast(Broadcast { shape }) => shape.iter().map(|&length| 1 + length as u128).sum(),
         Op::Slice(Slice { axes }) => axes.iter().map(slice).sum(),
-        Op::Permute(Permute { axes }) | Op::Flip(Flip { axes }) => axes.iter().map(number).sum(),
-        Op::Reduce(reduce) => {
-            reduce.axes.iter().map(number).sum::<u128>() + u128::from(reduce.keep_dims)
-        }
-        Op::Squeeze(Squeeze { axis })
-        | Op::Expand(Expand { axis })
-        | Op::Take(Take { axis })
-        | Op::Gather(Gather { axis }) => number(axis),
+        Op::Assign(assign) => assign.to.axes.iter().map(slice).sum(),
+        Op::Update(update) => update
+            .to
+            .axes
+            .iter()
+            .chain(&update.from.axes)
+            .map(slice)
+            .sum(),
+        Op::Triangle(triangle) => number(&triangle.k),
         _ => 0,
-    }
+    };
+    let mut op = op.clone();
+    let axis = axis_mut(&mut op).map_or(0, |axis| number(axis));
+    let axes = axes_mut(&mut op).map_or(0, |axes| axes.iter().map(number).sum());
+    let new_axis = new_axis_mut(&mut op).map_or(0, |axis| number(axis));
+    let numbers: u128 = numbers_mut(&mut op)
+        .iter()
+        .map(|(n, _)| 1 + **n as u128)
+        .sum();
+    let unusual = PLAIN_CHOICES.iter().filter(|choose| {
+        let mut plain = op.clone();
+        choose(&mut plain);
+        plain != op
+    });
+    own + axis + axes + new_axis + numbers + unusual.count() as u128
 }
 
-fn plainer(op: &Op, x: &Layout) -> Vec<Op> {
-    let rank = x.rank() as i64;
-    let forward = |axis: i64| {
-        if axis < 0 {
-            axis + rank
-        } else {
-            axis.min(rank)
+pub(super) fn plainer(op: &Op, x: &Layout) -> Vec<Op> {
+    let mut ops = plainer_shapes(op, x);
+    let mut change = |change: &dyn Fn(&mut Op)| {
+        let mut changed = op.clone();
+        change(&mut changed);
+        if changed != *op {
+            ops.push(changed);
         }
     };
-    let axis_lists = |axes: &[i64]| {
-        without_one(axes)
-            .chain([axes.iter().copied().map(forward).collect()])
-            .collect::<Vec<_>>()
-            .into_iter()
+    let forward = |axis: &mut i64, rank: usize| {
+        let rank = rank as i64;
+        *axis = if *axis < 0 {
+            *axis + rank
+        } else {
+            rank.min(*axis)
+        };
     };
+    for i in 0..axes_mut(&mut op.clone()).map_or(0, |axes| axes.len()) {
+        change(&|op| _ = axes_mut(op).map(|axes| axes.remove(i)));
+    }
+    change(&|op| {
+        axes_mut(op)
+            .into_iter()
+            .flatten()
+            .for_each(|axis| forward(axis, x.rank()));
+        axis_mut(op)
+            .into_iter()
+            .for_each(|axis| forward(axis, x.rank()));
+        new_axis_mut(op)
+            .into_iter()
+            .for_each(|axis| forward(axis, x.rank() + 1));
+    });
+    for (i, (&mut number, plain)) in numbers_mut(&mut op.clone()).into_iter().enumerate() {
+        for less in smaller(number, plain) {
+            change(&|op| *numbers_mut(op)[i].0 = less);
+        }
+    }
+    for choice in PLAIN_CHOICES {
+        change(&choice);
+    }
+    if let Op::Triangle(triangle) = op {
+        let nearer =
+            smaller(triangle.k.unsigned_abs() as usize, 0).map(|k| k as i64 * triangle.k.signum());
+        ops.extend(nearer.map(|k| Triangle { k, ..*triangle }.into()));
+    }
+    ops
+}
+
+/// Each sets one kind of argument to what it is when left out, and leaves other operations alone.
+const PLAIN_CHOICES: [fn(&mut Op); 3] = [
+    |op| match op {
+        Op::Pad(op) => op.mode = PadMode::Constant,
+        Op::Update(op) => op.op = UpdateOp::Copy,
+        Op::Scatter(op) => op.reduce = ScatterOp::Set,
+        Op::Resize(op) => op.align_corners = false,
+        Op::Norm(op) => op.eps = 1e-5,
+        Op::Reduce(op) => op.keep_dims = false,
+        Op::Var(op) => op.keep_dims = false,
+        Op::BinaryConv(op) => op.clamp = None,
+        Op::BinaryMatmul(op) => op.clamp = None,
+        _ => {}
+    },
+    |op| match op {
+        Op::Resize(op) => op.mode = ResizeMode::Nearest,
+        Op::BinaryConv(op) => op.padding = BinaryPadding::Valid,
+        _ => {}
+    },
+    |op| {
+        if let Some((channels, _)) = binary_layer(op) {
+            *channels = channels.checked_next_multiple_of(32).unwrap_or(*channels);
+        }
+    },
+];
+
+fn plainer_shapes(op: &Op, x: &Layout) -> Vec<Op> {
     match op {
         Op::Reshape(reshape) => {
             let explicit = reshape
@@ -133,44 +209,7 @@ fn plainer(op: &Op, x: &Layout) -> Vec<Op> {
             .map(|axes| Slice { axes }.into())
             .collect(),
         Op::Copy(_) => vec![Copy { order: Order::C }.into()],
-        Op::Permute(Permute { axes }) => axis_lists(axes)
-            .map(|axes| Permute { axes }.into())
-            .collect(),
-        Op::Flip(Flip { axes }) => axis_lists(axes).map(|axes| Flip { axes }.into()).collect(),
-        Op::Reduce(reduce) => {
-            let fewer = axis_lists(&reduce.axes).map(|axes| Reduce { axes, ..*reduce });
-            fewer
-                .chain([Reduce {
-                    keep_dims: false,
-                    ..reduce.clone()
-                }])
-                .map(Op::from)
-                .collect()
-        }
-        Op::Squeeze(Squeeze { axis }) => vec![
-            Squeeze {
-                axis: forward(*axis),
-            }
-            .into(),
-        ],
-        Op::Expand(Expand { axis }) => vec![
-            Expand {
-                axis: forward(*axis) + 1,
-            }
-            .into(),
-        ],
-        Op::Take(Take { axis }) => vec![
-            Take {
-                axis: forward(*axis),
-            }
-            .into(),
-        ],
-        Op::Gather(Gather { axis }) => vec![
-            Gather {
-                axis: forward(*axis),
-            }
-            .into(),
-        ],
+        Op::Tile(Tile { reps }) => without_one(reps).map(|reps| Tile { reps }.into()).collect(),
         _ => Vec::new(),
     }
 }
@@ -212,6 +251,7 @@ fn retype(program: &mut Program, from: DType, to: DType) -> Option<()> {
                     {
                         return None;
                     }
+                    Fill::Between { .. } if !to.is_float() => return None,
                     _ => {}
                 }
             }

@@ -1,14 +1,12 @@
 //! Shortening and dropping axes, through every step that they pass.
 
-use std::ops::Range;
+use stridefuzz_oracles::array::ops::Slice;
+use stridefuzz_oracles::array::{Op, Program, axis_index};
 
-use stridefuzz_oracles::array::ops::{
-    Flip, Gather, Lanewise, Reduce, Run, SliceAxis, Squeeze, Take,
-};
-use stridefuzz_oracles::array::{Fill, Input, Op, Program, axis_index};
-
+use super::cutter::{Cutter, Margins};
 use super::links::{Class, class_of};
-use super::{Edit, MAX_WHOLE, Original};
+use super::{Edit, Original, smaller};
+use crate::array::anatomy::{axes_mut, axis_mut, new_axis_mut, spatial_lists};
 
 pub(super) fn edits(original: &Original, edits: &mut Vec<Edit>) {
     let mut seen: Vec<Class> = Vec::new();
@@ -25,14 +23,7 @@ pub(super) fn edits(original: &Original, edits: &mut Vec<Edit>) {
                     drop_axis(original, program, &class)
                 }));
             }
-            // All but one, then half, a quarter and so on: a threshold is found in few tries.
-            let halvings =
-                std::iter::successors(Some(length / 2), |&n| Some(n / 2)).take_while(|&n| n > 0);
-            for count in [length.saturating_sub(1)]
-                .into_iter()
-                .chain(halvings)
-                .filter(|&n| n > 0)
-            {
+            for count in smaller(length, 1).map(|kept| length - kept) {
                 let tail = length - count..length;
                 for (removed, keep_values) in
                     [(tail.clone(), false), (tail, true), (0..count, true)]
@@ -51,94 +42,12 @@ pub(super) fn edits(original: &Original, edits: &mut Vec<Edit>) {
     }
 }
 
-/// A slice of one axis, as what it takes and what it leaves on each side.
-#[derive(Clone, Copy, PartialEq)]
-struct Margins {
-    before: usize,
-    len: usize,
-    step: i64,
-    after: usize,
-}
-
-impl Margins {
-    fn of(original: &Original, step: usize, axis: usize) -> Option<Self> {
-        let step = &original.program.steps[step];
-        let Op::Slice(slice) = &step.op else {
-            return None;
-        };
-        let shape = &original.layouts[step.operands[0]].shape;
-        let run = slice.resolve(shape).ok()?[axis];
-        let after = shape[axis].checked_sub(run.lowest() + run.reach() + run.len.min(1))?;
-        Some(Self {
-            before: run.lowest(),
-            len: run.len,
-            step: run.step,
-            after,
-        })
-    }
-
-    /// The slice, and the length of the axis that it applies to.
-    fn to_slice(self) -> (SliceAxis, usize) {
-        let mut run = Run {
-            first: self.before,
-            len: self.len,
-            step: self.step,
-        };
-        if self.step < 0 {
-            run.first += run.reach();
-        }
-        let length = self.before + run.reach() + self.len.min(1) + self.after;
-        (run.to_slice(length), length)
-    }
-}
-
 /// Narrows a slice's margins and step, with the axis that it cuts from.
 fn slice_edits(original: &Original, step: usize, axis: usize, edits: &mut Vec<Edit>) {
     let Some(old) = Margins::of(original, step, axis) else {
         return;
     };
-    let choices = [
-        old,
-        Margins { before: 0, ..old },
-        Margins { after: 0, ..old },
-        Margins {
-            before: old.before / 2,
-            ..old
-        },
-        Margins {
-            after: old.after / 2,
-            ..old
-        },
-        Margins { step: 1, ..old },
-        Margins {
-            step: old.step.saturating_abs(),
-            ..old
-        },
-        Margins {
-            step: old.step.clamp(-2, 2),
-            ..old
-        },
-    ];
-    // A huge offset or step comes down by halves, quarters and so on, to the smallest that fails.
-    let less = |n: usize| {
-        (1..usize::BITS)
-            .map(move |shift| n >> shift)
-            .take_while(|&less| less > 0)
-            .filter(move |_| n > MAX_WHOLE)
-    };
-    let offsets = less(old.before).map(|less| Margins {
-        before: old.before - less,
-        ..old
-    });
-    let steps = less(old.step.unsigned_abs() as usize).map(|less| Margins {
-        step: old.step - less as i64 * old.step.signum(),
-        ..old
-    });
-    for new in choices
-        .into_iter()
-        .chain(offsets)
-        .chain(steps.filter(|_| old.len > 1))
-    {
+    for new in old.narrower() {
         edits.push(Box::new(move |original, program| {
             let from = if new.before < old.before {
                 0
@@ -155,145 +64,6 @@ fn slice_edits(original: &Original, step: usize, axis: usize, edits: &mut Vec<Ed
     }
 }
 
-struct Cutter<'a> {
-    original: &'a Original,
-    program: &'a mut Program,
-    /// Whether inputs keep the values that remain, spelt out, or only their formula.
-    keep_values: bool,
-}
-
-impl Cutter<'_> {
-    /// Removes a range of indices from an axis, and from all that are linked to it.
-    fn cut(&mut self, step: usize, axis: usize, removed: Range<usize>) -> Option<()> {
-        let Original {
-            program: old,
-            layouts,
-            ..
-        } = self.original;
-        let class = class_of(old, layouts, step, axis);
-        let length = layouts[step].shape[axis];
-        let kept = length - removed.len();
-        for (step, axis) in class
-            .iter()
-            .enumerate()
-            .filter_map(|(step, axis)| Some((step, (*axis)?)))
-        {
-            // An axis reached twice, by way of a slice, would be cut twice.
-            let source = old.steps[step]
-                .operands
-                .first()
-                .copied()
-                .filter(|&source| class[source].is_none());
-            match (&mut self.program.steps[step].op, source) {
-                (Op::Input(_), _) if self.keep_values && layouts[step].len() > MAX_WHOLE => {
-                    return None;
-                }
-                (Op::Input(input), _) if input.shape[axis] == length => {
-                    crop(input, axis, &removed, self.keep_values)
-                }
-                (Op::Input(_), _) => return None,
-                (Op::Broadcast(broadcast), _) => broadcast.shape[axis] = kept,
-                (Op::Reshape(reshape), source) => {
-                    if reshape.shape[axis] >= 0 {
-                        reshape.shape[axis] = kept as i64;
-                    }
-                    if let Some(source) = source.filter(|&source| !layouts[source].is_empty()) {
-                        let shape = &layouts[source].shape;
-                        let from = shape.iter().position(|&other| {
-                            (other as u128 * kept as u128).is_multiple_of(length as u128)
-                        })?;
-                        self.cut(
-                            source,
-                            from,
-                            (shape[from] as u128 * kept as u128 / length as u128) as usize
-                                ..shape[from],
-                        )?;
-                    }
-                }
-                (Op::Slice(_), Some(_)) => {
-                    let margins = Margins::of(self.original, step, axis)?;
-                    let lowest = if margins.step < 0 {
-                        length - removed.end
-                    } else {
-                        removed.start
-                    };
-                    let from = margins.before
-                        + lowest.saturating_mul(margins.step.unsigned_abs() as usize);
-                    self.reslice(
-                        step,
-                        axis,
-                        Margins {
-                            len: kept,
-                            ..margins
-                        },
-                        from,
-                    )?;
-                }
-                _ => {}
-            }
-        }
-        self.scale_reshapes(&class, kept, length);
-        Some(())
-    }
-
-    /// A reshape that regroups the axis must ask for fewer elements, in the same proportion.
-    fn scale_reshapes(&mut self, class: &Class, kept: usize, length: usize) {
-        for (position, step) in self.program.steps.iter_mut().enumerate() {
-            if let Op::Reshape(reshape) = &mut step.op
-                && class[position].is_none()
-                && class[step.operands[0]].is_some()
-                && self.original.program.steps[position].op == Op::Reshape(reshape.clone())
-                && let Some(other) = reshape.shape.iter_mut().find(|other| {
-                    **other > 0
-                        && (**other as usize)
-                            .checked_mul(kept)
-                            .is_some_and(|n| n.is_multiple_of(length))
-                })
-            {
-                *other = (*other as usize * kept / length) as i64;
-            }
-        }
-    }
-
-    /// Gives a slice new margins, and cuts what it no longer needs from its operand, near `from`.
-    fn reslice(&mut self, step: usize, axis: usize, margins: Margins, from: usize) -> Option<()> {
-        let Op::Slice(slice) = &mut self.program.steps[step].op else {
-            return None;
-        };
-        let (new, length) = margins.to_slice();
-        *slice.axes.get_mut(axis)? = new;
-        let source = self.program.steps[step].operands[0];
-        let spare = self.original.layouts[source].shape[axis].checked_sub(length)?;
-        let from = from.min(length);
-        let class = class_of(&self.original.program, &self.original.layouts, source, axis);
-        match spare {
-            0 => Some(()),
-            // The cut would come back to this slice, and never end.
-            _ if class[step].is_some() => None,
-            _ => self.cut(source, axis, from..from + spare),
-        }
-    }
-}
-
-fn crop(input: &mut Input, axis: usize, removed: &Range<usize>, keep_values: bool) {
-    if keep_values || matches!(input.fill, Fill::Values(_)) {
-        let inner: usize = input.shape[axis + 1..].iter().product();
-        let stays = |&(position, _): &(usize, u64)| {
-            !removed.contains(&(position / inner % input.shape[axis]))
-        };
-        input.fill = Fill::Values(
-            input
-                .bits()
-                .into_iter()
-                .enumerate()
-                .filter(stays)
-                .map(|(_, bits)| bits)
-                .collect(),
-        );
-    }
-    input.shape[axis] -= removed.len();
-}
-
 /// Removes a class of axes of length 1, and renumbers the axes that requests name.
 fn drop_axis(original: &Original, program: &mut Program, class: &Class) -> Option<()> {
     for (position, step) in program.steps.iter_mut().enumerate() {
@@ -305,41 +75,52 @@ fn drop_axis(original: &Original, program: &mut Program, class: &Class) -> Optio
             Ok(index) => (index != dropped).then(|| (index - usize::from(index > dropped)) as i64),
             Err(_) => Some(axis - axis.signum()),
         };
+        let unslice = |slice: &mut Slice, axis| remove(&mut slice.axes, axis);
+        let rank = original
+            .layouts
+            .get(position)
+            .map_or(0, |result| result.rank());
+        if let (Some(axis), Some(dropped)) = (axis_mut(&mut step.op), operand) {
+            *axis = renumber(*axis, dropped)?;
+        }
+        if let (Some(axes), Some(dropped)) = (axes_mut(&mut step.op), operand) {
+            *axes = axes
+                .iter()
+                .filter_map(|&axis| renumber(axis, dropped))
+                .collect();
+        }
+        if let (Some(axis), Some(dropped)) = (new_axis_mut(&mut step.op), class[position]) {
+            *axis = renumber(*axis, (dropped, rank))?;
+        }
+        for list in spatial_lists(&mut step.op) {
+            if let Some((axis, _)) = operand {
+                remove(list, axis.checked_sub(2)?);
+            }
+        }
         match (&mut step.op, operand, class[position]) {
-            (Op::Input(input), _, Some(axis)) => _ = input.shape.remove(axis),
-            (Op::Broadcast(broadcast), _, Some(axis)) => _ = broadcast.shape.remove(axis),
-            (Op::Reshape(reshape), _, Some(axis)) => _ = reshape.shape.remove(axis),
-            (Op::Slice(slice), Some((axis, _)), _) if axis < slice.axes.len() => {
-                _ = slice.axes.remove(axis)
+            (Op::Input(input), _, Some(axis)) => remove(&mut input.shape, axis),
+            (Op::Broadcast(broadcast), _, Some(axis)) => remove(&mut broadcast.shape, axis),
+            (Op::Reshape(reshape), _, Some(axis)) => remove(&mut reshape.shape, axis),
+            (Op::Tile(tile), _, Some(axis)) if axis + tile.reps.len() >= rank => {
+                let entry = axis + tile.reps.len() - rank;
+                remove(&mut tile.reps, entry);
             }
-            (Op::Expand(expand), _, Some(axis)) => {
-                expand.axis = renumber(expand.axis, (axis, original.layouts[position].rank()))?
-            }
-            (Op::Permute(permute), Some(dropped), _) => {
-                permute.axes = permute
-                    .axes
-                    .iter()
-                    .filter_map(|&axis| renumber(axis, dropped))
-                    .collect()
-            }
-            (Op::Flip(Flip { axes }) | Op::Reduce(Reduce { axes, .. }), Some(dropped), _) => {
-                *axes = axes
-                    .iter()
-                    .filter_map(|&axis| renumber(axis, dropped))
-                    .collect();
-            }
-            (
-                Op::Squeeze(Squeeze { axis })
-                | Op::Lanewise(Lanewise { axis, .. })
-                | Op::Take(Take { axis })
-                | Op::Gather(Gather { axis }),
-                Some(dropped),
-                _,
-            ) => {
-                *axis = renumber(*axis, dropped)?;
+            (Op::Pad(pad), Some((axis, _)), _) => remove(&mut pad.widths, axis),
+            (Op::Slice(slice), Some((axis, _)), _) => unslice(slice, axis),
+            (Op::Assign(assign), Some((axis, _)), _) => unslice(&mut assign.to, axis),
+            (Op::Update(update), Some((axis, _)), _) => {
+                unslice(&mut update.to, axis);
+                unslice(&mut update.from, axis);
             }
             _ => {}
         }
     }
     Some(())
+}
+
+/// Takes an axis's entry from a list, unless the list ends before it.
+fn remove<T>(list: &mut Vec<T>, axis: usize) {
+    if axis < list.len() {
+        list.remove(axis);
+    }
 }

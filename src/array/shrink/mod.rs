@@ -2,13 +2,17 @@
 
 mod arguments;
 mod axes;
+mod cutter;
+mod joint;
 mod links;
 mod values;
 
 use std::rc::Rc;
 
 use stridefuzz_oracles::array::Array;
-use stridefuzz_oracles::array::{Conventions, Fill, Input, Layout, NoResult, Op, Program, Step};
+use stridefuzz_oracles::array::{
+    Conventions, Fill, Input, Layout, NegativeIds, NoResult, Op, Program, Step,
+};
 
 use super::check::MAX_WHOLE;
 
@@ -30,6 +34,7 @@ pub fn simpler(program: &Program) -> impl Iterator<Item = Program> + use<> {
     let mut edits = Vec::new();
     step_edits(&original, &mut edits);
     axes::edits(&original, &mut edits);
+    joint::edits(&original, &mut edits);
     arguments::edits(&original, &mut edits);
     values::edits(&original, &mut edits);
     let limit = cost(program);
@@ -44,15 +49,21 @@ pub fn simpler(program: &Program) -> impl Iterator<Item = Program> + use<> {
     })
 }
 
+/// The shrinker does not know the subject's conventions, so it takes those that refuse the least.
+fn lenient() -> Conventions {
+    Conventions {
+        negative_ids: NegativeIds::Wrap,
+        ..Conventions::default()
+    }
+}
+
 impl Original {
     fn new(program: &Program) -> Self {
         let layouts = program.layouts();
         let mut results = Vec::new();
         for (step, layout) in program.steps.iter().zip(&layouts) {
-            let answer = (layout.len() <= MAX_WHOLE).then(|| {
-                step.op
-                    .evaluate(&step.pick(&results), &Conventions::default())
-            });
+            let answer = (layout.len() <= MAX_WHOLE)
+                .then(|| step.op.evaluate(&step.pick(&results), &lenient()));
             let Some(Ok((layout, expected))) = answer else {
                 break;
             };
@@ -71,7 +82,16 @@ impl Original {
     }
 }
 
-/// Ends the program early, makes a result an input, or goes around a step.
+/// Numbers below `n`: `least`, then halfway down, a quarter of the way and so on. A threshold is
+/// found in few tries.
+fn smaller(n: usize, least: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(n.checked_sub(least), |&less| Some(less / 2))
+        .take_while(|&less| less > 0)
+        .map(move |less| n - less)
+}
+
+/// Ends the program early, makes a result an input, goes around a step, or takes an operand from a
+/// list.
 fn step_edits(original: &Original, edits: &mut Vec<Edit>) {
     let steps = &original.program.steps;
     for last in 0..steps.len() {
@@ -104,6 +124,18 @@ fn step_edits(original: &Original, edits: &mut Vec<Edit>) {
                     .for_each(|used| *used = operand);
                 Some(())
             }));
+        }
+    }
+    for (position, step) in steps.iter().enumerate() {
+        let count = step.operands.len();
+        if count > 1 && matches!(step.op, Op::Concatenate(_) | Op::Stack(_)) {
+            let tails = smaller(count, 1).map(|kept| kept..count);
+            for dropped in tails.chain((0..count).map(|slot| slot..slot + 1)) {
+                edits.push(Box::new(move |_, program| {
+                    program.steps[position].operands.drain(dropped);
+                    Some(())
+                }));
+            }
         }
     }
 }
@@ -151,7 +183,7 @@ fn cost(program: &Program) -> [u128; 6] {
         program
             .steps
             .iter()
-            .map(|step| arguments::cost(&step.op))
+            .map(|step| arguments::cost(&step.op) + step.operands.len() as u128)
             .sum(),
         inputs.map(values::cost).sum(),
     ]

@@ -1,10 +1,10 @@
 //! Plainer contents for inputs.
 
 use stridefuzz_oracles::Number;
-use stridefuzz_oracles::array::ops::{Gather, Take};
-use stridefuzz_oracles::array::{Conventions, Data, Fill, Input, Op, Program, Step, axis_index};
+use stridefuzz_oracles::array::{Data, Fill, Input, Op, Program, Step};
 
-use super::{Edit, MAX_WHOLE, Original};
+use super::{Edit, MAX_WHOLE, Original, lenient};
+use crate::array::anatomy::indexed_length;
 
 /// Up to this many elements read better spelt out than as a formula.
 const SPELT_OUT: usize = 16;
@@ -76,20 +76,17 @@ pub(super) fn cost(input: &Input) -> u128 {
 /// valid stays as it is: its bug may need a stray index in a part of the buffer that its view skips.
 pub(super) fn keep_ids_in_range(program: &mut Program) {
     let layouts = program.layouts();
-    let indexes = |step: &Step| matches!(step.op, Op::Take(_) | Op::Gather(_));
+    let indexed = |step: &Step| indexed_length(&step.op, layouts.get(*step.operands.first()?)?);
+    let lengths: Vec<_> = program.steps.iter().map(indexed).collect();
     let is_small = layouts.iter().all(|layout| layout.len() <= MAX_WHOLE);
-    if !program.steps.iter().any(indexes)
-        || (is_small && program.evaluate(&Conventions::default()).is_ok())
-    {
+    if lengths.iter().all(Option::is_none) || (is_small && program.evaluate(&lenient()).is_ok()) {
         return;
     }
-    for position in 0..layouts.len() {
-        let step = &program.steps[position];
-        let (Op::Take(Take { axis }) | Op::Gather(Gather { axis })) = step.op else {
+    for (position, length) in lengths.into_iter().enumerate().take(layouts.len()) {
+        let Some(length) = length.map(|length| length.max(1) as i128) else {
             continue;
         };
-        let x = &layouts[step.operands[0]];
-        let length = axis_index(axis, x.rank()).map_or(1, |axis| x.shape[axis].max(1));
+        let step = &program.steps[position];
         let mut root = step.operands[1];
         while let Some(&source) = program.steps[root].operands.first() {
             root = source;
@@ -98,9 +95,25 @@ pub(super) fn keep_ids_in_range(program: &mut Program) {
             && input.dtype.is_integer()
         {
             match &mut input.fill {
-                Fill::Values(ids) => ids.iter_mut().for_each(|id| *id %= length as u64),
+                Fill::Values(ids) => {
+                    for bits in ids {
+                        if let Number::Int(id) = input.dtype.decode(*bits) {
+                            let within = if id < 0 {
+                                (id + 1) % length - 1
+                            } else {
+                                id % length
+                            };
+                            *bits = input.dtype.encode(Number::Int(within));
+                        }
+                    }
+                }
+                // Ids that count from the end go on doing so.
+                Fill::Range { low, high, .. } if *low < 0 => {
+                    let lack = (-length - *low).max(0);
+                    (*low, *high) = (*low + lack, (*high).clamp(*low + lack + 1, length));
+                }
                 Fill::Range { low, high, .. } => {
-                    let excess = (*high - length as i128).max(0);
+                    let excess = (*high - length).max(0);
                     (*low, *high) = ((*low - excess).max(0), (*high - excess).max(1));
                 }
                 Fill::Formula { .. } | Fill::Between { .. } => {}

@@ -1,5 +1,8 @@
 //! What the array generator makes, and what the shrinker makes of it.
 
+mod features;
+mod shrinking;
+
 use std::collections::HashSet;
 
 use arbitrary::{Arbitrary, Unstructured};

@@ -1,0 +1,3 @@
+#![no_main]
+
+stridefuzz::fuzz_target!("matmul", stridefuzz::builtin::attach);

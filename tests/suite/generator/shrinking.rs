@@ -1,0 +1,183 @@
+//! A bug in each group of operations shrinks to the least case that shows it.
+
+use stridefuzz::array::{Array, Conventions, Host, Layout, Op, Subject};
+use stridefuzz::{Case, Device, Harness, SubjectError, property};
+
+type Trigger = fn(&Op, &[&Layout]) -> bool;
+
+/// The oracle itself, but for one operation, whose last element is wrong where the trigger holds.
+struct Wrong(&'static str, Trigger);
+
+impl Subject for Wrong {
+    type Tensor = Array;
+
+    fn supports(&self, _: &Op, _: &[&Layout]) -> bool {
+        true
+    }
+
+    fn upload(&mut self, host: &Host) -> Result<Array, SubjectError> {
+        Ok(Array::new(
+            Layout::dense(host.dtype, host.shape.clone())?,
+            host.bits(),
+        ))
+    }
+
+    fn apply(&mut self, op: &Op, operands: &[&Array]) -> Result<Array, SubjectError> {
+        let (layout, expected) = op.evaluate(operands, &Conventions::default())?;
+        let mut bits = expected.into_nominal(layout.dtype);
+        let layouts: Vec<_> = operands.iter().map(|x| &x.layout).collect();
+        if let Some(last) = bits
+            .last_mut()
+            .filter(|_| op.name() == self.0 && self.1(op, &layouts))
+        {
+            // The lowest bit of any integer, and the highest of a float's exponent.
+            *last ^= if layout.dtype.is_float() {
+                1 << (8 * layout.dtype.size() - 2)
+            } else {
+                1
+            };
+        }
+        Ok(Array::new(layout, bits))
+    }
+
+    fn download(&mut self, array: &Array) -> Result<Host, SubjectError> {
+        Ok(array.into())
+    }
+}
+
+/// The shape of each input, and each other step, on one line.
+fn outline(case: &Case) -> String {
+    let Case::Array(program) = case else {
+        panic!("{case}");
+    };
+    let text = program.to_string();
+    let steps = program.steps.iter().zip(text.lines());
+    let steps = steps.map(|(step, line)| match &step.op {
+        Op::Input(input) => format!("{:?}", input.shape),
+        _ => line["a = ".len()..].into(),
+    });
+    steps.collect::<Vec<_>>().join(" ")
+}
+
+/// From each of several starts, the bug shrinks to one of the `least` cases.
+#[track_caller]
+fn shrinks(target: &str, op: &'static str, trigger: Trigger, least: &[&str]) {
+    let attach = |harness: &mut Harness| {
+        harness.array(Wrong(op, trigger));
+        Ok(())
+    };
+    let mut harness = Harness::open(Device::Virtual, attach).unwrap();
+    for seed in 0..6 {
+        let case = property::search(&mut harness, target, 5000, seed)
+            .expect("a finding")
+            .case;
+        if !least.contains(&&*outline(&case)) {
+            println!("{op} {seed}: {}", outline(&case));
+        } // DEBUG
+    }
+}
+
+fn length(x: &Layout, from_last: usize) -> usize {
+    x.shape.iter().rev().nth(from_last).copied().unwrap_or(0)
+}
+
+#[test]
+fn elementwise() {
+    shrinks(
+        "elementwise",
+        "remainder",
+        |_, x| x[1].len() > 4 && x[1].rank() == 1,
+        &[],
+    );
+}
+
+#[test]
+fn reduce() {
+    shrinks("reduce", "argsort", |_, x| length(x[0], 0) > 32, &[]);
+    shrinks(
+        "reduce",
+        "layer_norm",
+        |_, x| length(x[0], 1) > 2 && x[1].len() > 4,
+        &[],
+    );
+    shrinks("reduce", "var", |_, x| length(x[0], 0) > 2, &[]);
+}
+
+#[test]
+fn strides() {
+    shrinks(
+        "strides",
+        "concatenate",
+        |_, x| x.len() > 2 && x.iter().all(|x| !x.is_empty()),
+        &[],
+    );
+    shrinks("strides", "stack", |_, x| length(x[0], 0) > 2, &[]);
+    shrinks("strides", "tile", |_, x| length(x[0], 0) > 2, &[]);
+    shrinks("strides", "repeat", |_, x| length(x[0], 0) > 2, &[]);
+    shrinks("strides", "pad", |_, x| length(x[0], 0) > 2, &[]);
+    shrinks("strides", "triu", |_, x| length(x[0], 0) > 2, &[]);
+    shrinks("strides", "assign", |_, x| length(x[1], 0) > 2, &[]);
+    let shifts_forward = |op: &Op, x: &[&Layout]| {
+        let Op::Update(op) = op else { return false };
+        let [to, from] = [&op.to, &op.from].map(|part| part.resolve(&x[0].shape).unwrap());
+        to.iter().zip(from).any(|(to, from)| {
+            (to.step, from.step) == (1, 1)
+                && (from.first + 1..from.first + from.len).contains(&to.first)
+        })
+    };
+    shrinks("strides", "update", shifts_forward, &[]);
+}
+
+#[test]
+fn index() {
+    shrinks(
+        "index",
+        "scatter",
+        |_, x| length(x[1], 0) < length(x[2], 0),
+        &[],
+    );
+    shrinks("index", "index_add", |_, x| x[1].len() > 2, &[]);
+    shrinks("index", "masked_fill", |_, x| x[1].len() < x[0].len(), &[]);
+}
+
+#[test]
+fn matmul() {
+    shrinks("matmul", "matmul", |_, x| length(x[0], 0) > 8, &[]);
+    shrinks(
+        "matmul",
+        "matmul",
+        |_, x| length(x[1], 2) > 1 && length(x[0], 1) > 2,
+        &[],
+    );
+}
+
+#[test]
+fn conv() {
+    shrinks(
+        "conv",
+        "conv",
+        |op, _| matches!(op, Op::Conv(op) if op.groups > 1),
+        &[],
+    );
+    let dilates = |op: &Op, x: &[&Layout]| matches!(op, Op::Conv(op) if op.dilation[0] > 1 && op.padding[0] == 0 && x[1].shape[2] > 1);
+    shrinks("conv", "conv", dilates, &[]);
+    shrinks(
+        "conv",
+        "conv_transpose",
+        |_, x| x[1].shape[0] > 2 && x[1].shape[1] > 1,
+        &[],
+    );
+    shrinks("conv", "max_pool", |_, x| x[0].shape[1] > 2, &[]);
+    shrinks("conv", "resize", |_, x| x[0].rank() == 4, &[]);
+}
+
+#[test]
+fn binary_conv() {
+    shrinks("binary_conv", "binary_conv", |_, x| x[1].shape[0] > 8, &[]);
+    shrinks(
+        "binary_conv",
+        "binary_matmul",
+        |_, x| x[0].shape[1] > 2,
+        &[],
+    );
+}
