@@ -1,6 +1,7 @@
 //! candle's CUDA backend, unmodified, as an array subject. Start it with `subjects/run`.
 
 mod buffer;
+mod layers;
 mod ops;
 mod support;
 
@@ -48,13 +49,19 @@ fn to_candle(dtype: DType) -> Option<candle::DType> {
         .find_map(|&(ours, theirs)| (ours == stored).then_some(theirs))
 }
 
-/// A request is not wrong for being larger than the card. candle keeps only the error's text.
-fn lacking_room(error: SubjectError) -> SubjectError {
-    if error.to_string().contains("CUDA_ERROR_OUT_OF_MEMORY") {
-        Unsupported("a case larger than the device's free memory".into()).into()
-    } else {
-        error
-    }
+/// A request is not wrong for being larger than the card, or for a layout that a GEMM deep inside it
+/// declines by name. candle keeps only the error's text.
+fn declined(error: SubjectError) -> SubjectError {
+    let reason = match error.to_string() {
+        text if text.contains("CUDA_ERROR_OUT_OF_MEMORY") => {
+            "a case larger than the device's free memory"
+        }
+        text if text.contains("matmul is only supported for contiguous") => {
+            "a layout that candle's GEMM declines"
+        }
+        _ => return error,
+    };
+    Unsupported(reason.into()).into()
 }
 
 impl Value {
@@ -92,7 +99,7 @@ impl Subject for Candle {
         };
         let tensors: Vec<_> = operands.iter().map(|operand| &operand.tensor).collect();
         Ok(Value {
-            tensor: ops::apply(op, &tensors).map_err(lacking_room)?,
+            tensor: ops::apply(op, &tensors).map_err(declined)?,
             is_bool,
         })
     }
@@ -133,7 +140,7 @@ impl Subject for Candle {
         let stored = to_candle(dtype).ok_or_else(|| Unsupported(dtype.to_string()))?;
         Ok(Value {
             tensor: Tensor::zeros(shape, stored, &self.0)
-                .map_err(|error| lacking_room(error.into()))?,
+                .map_err(|error| declined(error.into()))?,
             is_bool: dtype == DType::Bool,
         })
     }
@@ -149,6 +156,7 @@ impl Subject for Candle {
             nan,
             tie: Tie::Any,
             reshape_views: false,
+            stable_sort: false,
             ..Conventions::default()
         }
     }
