@@ -15,36 +15,29 @@ use crate::{DType, FloatFormat, Number};
 const FAST_LOG_ERROR: f64 = 1.0 / (1 << 21) as f64;
 
 /// Arithmetic on elements of one dtype.
-struct Arithmetic {
-    dtype: DType,
-    format: FloatFormat,
-    accumulator: FloatFormat,
+pub struct Arithmetic {
+    pub dtype: DType,
+    pub format: FloatFormat,
+    pub accumulator: FloatFormat,
     nan: NanRule,
 }
 
 /// The result of a valid request that has elements, before its last rounding. `dtype` is the
-/// operands'.
+/// operands'. `None` for an operation that is not one of these.
 pub fn estimate(
     op: &Op,
     x: &[ArrayD<Estimate>],
     dtype: DType,
     result: &Layout,
     rules: &Conventions,
-) -> Vec<Estimate> {
-    let dtype = if dtype.is_float() { dtype } else { DType::F64 };
-    let format = dtype.float_format().expect("it is a float");
-    let on = Arithmetic {
-        dtype,
-        format,
-        accumulator: accumulator(dtype),
-        nan: rules.nan,
-    };
+) -> Option<Vec<Estimate>> {
+    let on = Arithmetic::new(dtype, rules);
     let stretched = |i: usize| {
         x[i].broadcast(&result.shape[..])
             .expect("the layout was checked")
     };
     let pairs = || stretched(0).into_iter().zip(stretched(1));
-    match op {
+    Some(match op {
         Op::Unary(op) => x[0].iter().map(|&x| on.unary(*op, x)).collect(),
         Op::Binary(op) => pairs().map(|(&a, &b)| on.binary(*op, a, b)).collect(),
         Op::Compare(_) => pairs()
@@ -62,8 +55,8 @@ pub fn estimate(
                     .map(|(a, &b)| a.times(b, on.accumulator)),
             )
         }),
-        _ => vec![Estimate::OPEN; result.len()],
-    }
+        _ => return None,
+    })
 }
 
 fn settled_if(is_settled: bool) -> Estimate {
@@ -94,6 +87,16 @@ fn monotone(x: Estimate, f: impl Fn(f64) -> f64) -> Estimate {
 }
 
 impl Arithmetic {
+    pub fn new(dtype: DType, rules: &Conventions) -> Self {
+        let dtype = if dtype.is_float() { dtype } else { DType::F64 };
+        Self {
+            dtype,
+            format: dtype.float_format().expect("it is a float"),
+            accumulator: accumulator(dtype),
+            nan: rules.nan,
+        }
+    }
+
     /// Allows for a function that is not correctly rounded, and whose fast form flushes subnormals.
     fn approximate(&self, x: Estimate, ulps: f64) -> Estimate {
         if !x.value.is_finite() {
@@ -103,14 +106,14 @@ impl Arithmetic {
         x.widened(approximate_ulps(self.dtype, ulps) * ulp + self.accumulator.min_normal())
     }
 
-    fn reciprocal(&self, x: Estimate) -> Estimate {
+    pub fn reciprocal(&self, x: Estimate) -> Estimate {
         if x.value.abs() <= x.error() {
             return Estimate::OPEN;
         }
         self.approximate(monotone(x, f64::recip), DIVISION_ULPS)
     }
 
-    fn unary(&self, op: Unary, x: Estimate) -> Estimate {
+    pub fn unary(&self, op: Unary, x: Estimate) -> Estimate {
         match op {
             Unary::Negative => x.with_value(-x.value),
             Unary::Abs => x.with_value(x.value.abs()),
@@ -161,7 +164,7 @@ impl Arithmetic {
         }
     }
 
-    fn extreme(&self, lane: &[Estimate], pick: fn(f64, f64) -> f64) -> Estimate {
+    pub fn extreme(&self, lane: &[Estimate], pick: fn(f64, f64) -> f64) -> Estimate {
         match self.nan {
             _ if lane.iter().any(|x| x.is_open()) => return Estimate::OPEN,
             _ if !lane.iter().any(|x| x.value.is_nan()) => {}
@@ -179,10 +182,22 @@ impl Arithmetic {
         )
     }
 
-    fn sum(&self, terms: impl Iterator<Item = Estimate>) -> Estimate {
+    pub fn sum(&self, terms: impl Iterator<Item = Estimate>) -> Estimate {
         terms
             .reduce(|sum, term| sum.plus(term, self.accumulator))
             .unwrap_or(Estimate::exact(0.0))
+    }
+
+    /// `total` divided by `count`.
+    pub fn share(&self, total: Estimate, count: f64) -> Estimate {
+        if count == 0.0 {
+            return Estimate::OPEN;
+        }
+        let part = count.recip();
+        total.times(
+            Estimate::near(part, DIVISION_ULPS * self.accumulator.ulp(part)),
+            self.accumulator,
+        )
     }
 
     /// Factors may come in any order, so the large ones must not overflow together, and the small
@@ -198,16 +213,7 @@ impl Arithmetic {
     fn reduce(&self, kind: Reduction, lane: &[Estimate]) -> Estimate {
         match kind {
             Reduction::Sum => self.sum(lane.iter().copied()),
-            Reduction::Mean => {
-                let share = (lane.len() as f64).recip();
-                let share = Estimate::near(share, DIVISION_ULPS * self.accumulator.ulp(share));
-                if lane.is_empty() {
-                    Estimate::OPEN
-                } else {
-                    self.sum(lane.iter().copied())
-                        .times(share, self.accumulator)
-                }
-            }
+            Reduction::Mean => self.share(self.sum(lane.iter().copied()), lane.len() as f64),
             Reduction::Min => self.extreme(lane, f64::min),
             Reduction::Max => self.extreme(lane, f64::max),
             Reduction::Any | Reduction::All => settled_if(!lane.iter().any(|x| x.is_open())),

@@ -5,11 +5,14 @@
 
 mod arithmetic;
 mod estimate;
+mod layers;
+mod moves;
 
 use estimate::Estimate;
+use moves::only_moves;
 use ndarray::ArrayD;
 
-use super::ops::{Unary, UpdateOp, stretched};
+use super::ops::Unary;
 use super::{Answer, Array, Conventions, Expected, Layout, NoResult, Op, Program};
 use crate::{DType, Number};
 
@@ -84,29 +87,11 @@ fn meaning(op: &Op) -> &Op {
     }
 }
 
-fn only_moves(op: &Op, operands: &[&Layout]) -> bool {
-    match meaning(op) {
-        Op::Reshape(_)
-        | Op::Copy(_)
-        | Op::Take(_)
-        | Op::Gather(_)
-        | Op::Where(_)
-        | Op::MaskedFill(_) => true,
-        Op::Concatenate(_)
-        | Op::Stack(_)
-        | Op::Repeat(_)
-        | Op::Tile(_)
-        | Op::Pad(_)
-        | Op::Triangle(_)
-        | Op::Assign(_) => true,
-        Op::Update(update) => update.op == UpdateOp::Copy,
-        _ => op.is_view(operands),
-    }
-}
-
 fn estimate(op: &Op, operands: &[&Known], result: &Layout, rules: &Conventions) -> Vec<Estimate> {
     let estimates: Vec<_> = operands.iter().map(|x| x.to_estimates(rules)).collect();
     arithmetic::estimate(op, &estimates, operands[0].dtype(), result, rules)
+        .or_else(|| layers::estimate(op, operands, &estimates, result, rules))
+        .unwrap_or_else(|| vec![Estimate::OPEN; result.len()])
 }
 
 impl Known {
@@ -193,71 +178,6 @@ impl Known {
             .expect("one for each element")
     }
 
-    /// Finds where each element comes from by moving the positions in place of the elements.
-    fn moved(op: &Op, operands: &[&Self], rules: &Conventions) -> Result<Self, NoResult> {
-        let plain = Self::plainly(op, operands, rules)?;
-        if operands.iter().all(|x| x.estimates.is_none()) {
-            return Ok(plain);
-        }
-        // The operand that says what goes where.
-        let (steering, is_mask) = match op {
-            Op::Where(_) => (0, true),
-            Op::MaskedFill(_) => (1, true),
-            Op::Take(_) | Op::Gather(_) => (1, false),
-            _ => (operands.len(), false),
-        };
-        // A tag of 0 is left to the zeros that an operation fills in.
-        let tagged = operands.iter().enumerate().map(|(slot, x)| {
-            let Array { layout, .. } = &x.nominal;
-            let tags =
-                (0..layout.len()).map(|position| (position * operands.len() + slot + 1) as u64);
-            if slot == steering {
-                x.nominal.clone()
-            } else {
-                Array::new(layout.clone(), tags.collect())
-            }
-        });
-        let tagged: Vec<_> = tagged.collect();
-        let (layout, tags) = op.evaluate(&Vec::from_iter(&tagged), rules)?;
-
-        // Where a condition or an index is open, so is what it selects.
-        let mut is_open = vec![0; layout.len()];
-        if let Some(Self {
-            nominal,
-            estimates: Some(estimates),
-            ..
-        }) = operands.get(steering)
-        {
-            let marks: Vec<_> = estimates.iter().map(|x| u64::from(x.is_open())).collect();
-            if is_mask {
-                is_open = stretched(&Array::new(nominal.layout.clone(), marks), &layout);
-            } else {
-                is_open.fill(marks.contains(&1).into());
-            }
-        }
-        let (answers, estimates) = tags
-            .into_nominal(layout.dtype)
-            .into_iter()
-            .zip(is_open)
-            .map(|(tag, is_open)| {
-                let Some(tag) = (tag as usize).checked_sub(1) else {
-                    return (Answer::Bits(0), Estimate::exact(0.0));
-                };
-                let (x, position) = (operands[tag % operands.len()], tag / operands.len());
-                if is_open == 1 {
-                    (Answer::Any, Estimate::OPEN)
-                } else {
-                    (x.expected.answer(position), x.estimate_at(position))
-                }
-            })
-            .unzip();
-        Ok(Self {
-            expected: Expected::Judged(answers),
-            estimates: Some(estimates),
-            ..plain
-        })
-    }
-
     fn floats(
         op: &Op,
         operands: &[&Self],
@@ -299,7 +219,10 @@ impl Known {
     fn integers(op: &Op, operands: &[&Self], rules: &Conventions) -> Result<Self, NoResult> {
         let mut known = Self::plainly(op, operands, rules)?;
         let (dtype, count) = (known.dtype(), known.nominal.layout.len());
-        let is_open = |x: &&Self| x.estimates.iter().flatten().any(|x| x.is_open());
+        let is_open = |x: &&Self| {
+            let is_doubtful = |e: &Estimate| e.is_open() || (x.dtype().is_float() && !e.is_exact());
+            x.estimates.iter().flatten().any(is_doubtful)
+        };
         let doubts = match operands[0].dtype().is_float() {
             true if operands.iter().any(|x| x.estimates.is_some()) => {
                 estimate(op, operands, &known.nominal.layout, rules)
@@ -312,6 +235,7 @@ impl Known {
                     .map(|x| x.to_estimates(rules).mapv(mark))
                     .collect();
                 arithmetic::estimate(op, &marks, dtype, &known.nominal.layout, rules)
+                    .unwrap_or_else(|| vec![Estimate::OPEN; count])
             }
             _ => Vec::new(),
         };

@@ -58,6 +58,7 @@ fn misfit<T>(operands: Operands<'_, Layout>) -> Result<T, NoResult> {
 
 /// The sum over the taps of each output. `source` gives the index that a tap reads on one axis, and
 /// `filter` the place of a filter in the weights, by output channel and channel within the group.
+/// A chain relies on the order of the reads: each weight, and then the element that it meets.
 fn sum_of_taps<'a>(
     (x, result): (&'a Layout, &'a Layout),
     (sweeps, groups): (Vec<Sweep>, usize),
@@ -196,9 +197,12 @@ fn covered(sweep: Sweep, places: usize, extra: usize) -> Result<usize, NoResult>
     let padded = moves
         .checked_mul(sweep.stride)
         .and_then(|n| n.checked_add(span)?.checked_add(extra));
-    match checked_length(padded)?.saturating_sub(sweep.padding.saturating_mul(2)) {
-        0 => invalid("the padding leaves no output"),
-        length => Ok(length),
+    match checked_length(padded)?.checked_sub(sweep.padding.saturating_mul(2)) {
+        None => invalid("the padding is longer than the output"),
+        Some(0) => Err(NoResult::Undefined(
+            "libraries differ on padding that leaves no output".into(),
+        )),
+        Some(length) => Ok(length),
     }
 }
 

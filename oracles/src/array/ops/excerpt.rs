@@ -1,7 +1,7 @@
 //! A few elements of an operation that has a rule.
 
-use super::{Definition, Op, Operands};
-use crate::array::{Array, Conventions, Expected, Layout, NoResult};
+use super::{Definition, Op, Operands, Rule, trace};
+use crate::array::{Conventions, Layout, NoResult};
 
 /// Some elements of another operation's result, on one axis. Its operands hold just the elements
 /// that those read. Only a window makes one: no case holds it, and no subject is given it.
@@ -27,10 +27,9 @@ impl Excerpt {
         let rule = op.definition().rule(operands, &result, rules)?;
         let mut needs = vec![Vec::new(); operands.len()];
         for &position in positions {
-            rule(position as usize, &mut |operand, position| {
-                needs[operand].push(position as u64);
-                0
-            });
+            for (operand, read) in trace(&rule, position as usize) {
+                needs[operand].push(read as u64);
+            }
         }
         for positions in &mut needs {
             positions.sort_unstable();
@@ -59,53 +58,29 @@ impl Definition for Excerpt {
         "excerpt"
     }
 
-    fn layout(&self, operands: Operands<'_, Layout>) -> Result<Layout, NoResult> {
-        // A chain evaluates a float operation on bounds too, which are f64.
-        let is_retyped = operands[0].dtype != self.operands[0].dtype;
-        let dtype = if is_retyped {
-            operands[0]
-        } else {
-            &self.result
-        }
-        .dtype;
-        Layout::dense(dtype, vec![self.positions.len()])
+    fn layout(&self, _: Operands<'_, Layout>) -> Result<Layout, NoResult> {
+        Layout::dense(self.result.dtype, vec![self.positions.len()])
     }
 
-    fn reads_per_element(&self, _: Operands<'_, Layout>) -> usize {
-        self.op.reads_per_element(&Vec::from_iter(&self.operands))
-    }
-
-    fn evaluate(
-        &self,
-        held: Operands<'_, Array>,
-        result: &Layout,
-        rules: &Conventions,
-    ) -> Result<Expected, NoResult> {
-        let typed = |whole: &Layout, dtype| Layout {
-            dtype,
-            ..whole.clone()
-        };
-        let operands: Vec<_> = self
-            .operands
-            .iter()
-            .zip(held)
-            .map(|(whole, x)| typed(whole, x.layout.dtype))
-            .collect();
-        let (operands, result) = (Vec::from_iter(&operands), typed(&self.result, result.dtype));
-        let rule = self
-            .op
-            .definition()
-            .rule(&operands, &result, rules)
-            .expect("it had one when this was made");
-        let mut read = |operand: usize, position: usize| {
-            let place = self.needs[operand].binary_search(&(position as u64));
-            held[operand].bits()
-                [place.expect("a rule reads the same elements whatever their values")]
-        };
-        Ok(self
-            .positions
-            .iter()
-            .map(|&position| rule(position as usize, &mut read))
-            .collect())
+    fn rule<'a>(
+        &'a self,
+        _: Operands<'a, Layout>,
+        _: &'a Layout,
+        rules: &'a Conventions,
+    ) -> Option<Rule<'a>> {
+        Some(Box::new(move |place, read| {
+            let operands = Vec::from_iter(&self.operands);
+            let rule = self.op.definition().rule(&operands, &self.result, rules);
+            rule.expect("it had one when this was made")(
+                self.positions[place] as usize,
+                &mut |operand, position| {
+                    let place = self.needs[operand].binary_search(&(position as u64));
+                    read(
+                        operand,
+                        place.expect("a rule's reads do not depend on values"),
+                    )
+                },
+            )
+        }))
     }
 }

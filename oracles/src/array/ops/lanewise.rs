@@ -8,7 +8,7 @@ use strum::{EnumString, IntoStaticStr, VariantArray};
 
 use super::elementwise::{DIVISION_ULPS, ROOT_EXP_LOG_ULPS, approximate_ulps};
 use super::reduce::lane_length;
-use super::sum::{Sum, accumulator};
+use super::sum::{Sum, accumulator, half_rounding};
 use super::{Definition, Operands, axis_argument, require_dtype};
 use crate::array::{
     Answer, Array, Choices, Conventions, Expected, Layout, NanRule, NoResult, axis_index,
@@ -119,13 +119,22 @@ pub(in crate::array) fn softmax(dtype: DType, lane: &[Number]) -> Option<Vec<Ans
         .sum();
     // A one-pass softmax rescales its sum, by another exponential, as often as it adds to it.
     let total_ulps = weighted + lane.len() as f64 * (ROOT_EXP_LOG_ULPS + 1.0);
+    // In a half type, the difference and its power may each be rounded to that type.
+    let (half, underflow) = half_rounding(dtype);
+    let half_error = |x: f64| {
+        let most =
+            ((x - max) * (1.0 - half)).exp() * (1.0 + 2.0 * approximate_ulps(dtype, 0.0) * half);
+        (most - (x - max).exp() + underflow) / total
+    };
+    let half_total: f64 = values().map(half_error).sum();
     let answer = |x: f64| {
         let value = (x - max).exp() / total;
         let relative = ((exponent_ulps(x) + total_ulps + ROOT_EXP_LOG_ULPS)
             * (format.epsilon() + f64::EPSILON))
             .exp_m1();
         // Fast exponentials flush what is subnormal.
-        let slack = value * relative + format.min_normal();
+        let in_half = (half_error(x) + value * half_total) / (1.0 - half_total).max(0.0);
+        let slack = (value + in_half) * relative + in_half + format.min_normal();
         if slack < 1.0 {
             Answer::within(dtype, value, approximate_ulps(dtype, DIVISION_ULPS), slack)
         } else {

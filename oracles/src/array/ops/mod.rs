@@ -76,6 +76,16 @@ pub(super) type Read<'a> = &'a mut dyn FnMut(usize, usize) -> u64;
 /// their values: a window finds them by a dry run.
 pub(super) type Rule<'a> = Box<dyn Fn(usize, Read<'_>) -> Answer + 'a>;
 
+/// The operand and position of each element that a rule reads for one answer, in order.
+pub(super) fn trace(rule: &Rule<'_>, position: usize) -> Vec<(usize, usize)> {
+    let mut reads = Vec::new();
+    rule(position, &mut |operand, position| {
+        reads.push((operand, position));
+        0
+    });
+    reads
+}
+
 pub(super) type Operands<'a, T> = &'a [&'a T];
 
 /// What an operation means. It has either a `rule` or its own `evaluate`.

@@ -2,11 +2,11 @@
 //!
 //! The bounds admit the two-pass form, Welford's and `E[x^2] - E[x]^2`, each in any order. They are
 //! in terms of `u`, one rounding in the accumulator, and `Q`, the sum of the `n` squares. A division
-//! is `5u`.
+//! is `5u`. The two-pass form may also round every step but its sums' additions to a half type.
 
 use super::elementwise::{DIVISION_ULPS, ROOT_EXP_LOG_ULPS, common_dtype};
 use super::reduce::{keep_dims_argument, lane_length, map_reduced, reduced_shape};
-use super::sum::accumulator;
+use super::sum::{accumulator, half_rounding};
 use super::{Definition, Operands, axis_argument, map_lanes, require_dtype};
 use crate::array::layout::distinct_axes;
 use crate::array::{Answer, Array, Conventions, Expected, Layout, NoResult, invalid};
@@ -69,9 +69,16 @@ impl Moments {
         } else {
             (0.0, 0.0)
         };
+        let squares = squares_about(centre.0);
+        // A mean is a sum, a reciprocal and a product. A square has its difference's error twice.
+        let (half, underflow) = half_rounding(dtype);
+        let shift = 3.0 * half * centre.0.abs() + underflow;
+        let (shifted, roundings) = (n * shift * shift, if centred { 6.0 } else { 4.0 });
+        let in_half =
+            shifted + (squares + shifted) * (roundings * half).exp_m1() + 2.0 * n * underflow;
         Some(Self {
-            centre,
-            squares: (squares_about(centre.0), error),
+            centre: (centre.0, centre.1 + shift),
+            squares: (squares, error + in_half),
         })
     }
 }
@@ -167,19 +174,24 @@ impl Norm {
 
     /// Each element before its weight, with its error bound. `None` if the divisor may be 0.
     fn normalised(&self, dtype: DType, lane: &[f64]) -> Option<Vec<(f64, f64)>> {
-        let (n, u) = (lane.len() as f64, roundoff(dtype));
+        let (n, u, half) = (lane.len() as f64, roundoff(dtype), half_rounding(dtype).0);
         let Moments {
             centre: (centre, centre_error),
             squares: (squares, error),
         } = Moments::of(dtype, lane, self.kind == NormKind::Layer)?;
         let spread = squares / n + self.eps;
         let rounded_eps = (self.eps - f64::from(self.eps as f32)).abs();
-        let least = spread - error / n - rounded_eps - (2.0 * DIVISION_ULPS + 1.0) * u * spread;
+        let least = spread
+            - error / n
+            - rounded_eps
+            - ((2.0 * DIVISION_ULPS + 1.0) * u + 2.0 * half) * spread;
         let scale = spread.sqrt().recip();
-        let most = least.sqrt().recip() * (1.0 + 2.0 * (ROOT_EXP_LOG_ULPS + DIVISION_ULPS) * u);
+        let most = least.sqrt().recip()
+            * (1.0 + 2.0 * (ROOT_EXP_LOG_ULPS + DIVISION_ULPS) * u + 2.0 * half);
         let each = |&x: &f64| {
             // Some scale the element and the centre first, and subtract afterwards.
-            let shift_error = centre_error + 4.0 * u * (x.abs() + centre.abs());
+            let shift_error =
+                centre_error + 4.0 * u * (x.abs() + centre.abs()) + half * (x - centre).abs();
             (
                 (x - centre) * scale,
                 (x - centre).abs() * (most - scale) + shift_error * most,

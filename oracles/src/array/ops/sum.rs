@@ -14,6 +14,15 @@ pub(in crate::array) fn accumulator(dtype: DType) -> FloatFormat {
     widened.float_format().expect("both are floats")
 }
 
+/// The relative error of a rounding to a half type, and the absolute one where that underflows.
+/// Zeros for the other types. Only sums need the accumulator: other steps may be rounded so.
+pub(super) fn half_rounding(dtype: DType) -> (f64, f64) {
+    match dtype.float_format().filter(|_| dtype.size() == 2) {
+        Some(format) => (format.epsilon() / 2.0, format.ulp(0.0)),
+        None => (0.0, 0.0),
+    }
+}
+
 /// A running sum, which knows how far any order of its terms can be from it.
 pub(super) struct Sum {
     dtype: DType,

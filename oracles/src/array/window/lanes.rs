@@ -67,7 +67,7 @@ impl Window<'_> {
         step: &Step,
         result: &Layout,
         positions: &[u64],
-    ) -> Option<usize> {
+    ) -> Option<Narrowed> {
         let [a, b] = [0, 1].map(|slot| row_major(&self.layouts[step.operands[slot]]));
         let (has_rows, has_columns) = (a.rank() > 1, b.rank() > 1);
         let mut factors = Vec::new();
@@ -100,8 +100,10 @@ impl Window<'_> {
                 },
             ));
         }
-        let products = self.push(Matmul, factors);
-        Some(self.reshaped(products, &[positions.len()]))
+        Some((
+            self.push(Matmul, factors),
+            Some((0..positions.len() as u64).collect()),
+        ))
     }
 }
 

@@ -264,7 +264,7 @@ impl<'a> Window<'a> {
                 },
                 positions,
             )?,
-            Op::Matmul(_) => self.matmul(step, result, positions)?,
+            Op::Matmul(_) => return self.matmul(step, result, positions),
             Op::Take(_) | Op::Gather(_) => {
                 let sources = self.indexed(step, result, positions)?;
                 return self.narrow(step.operands[0], &sources);
