@@ -135,3 +135,45 @@ fn sizes_are_unbounded_and_round_down() {
         assert_eq!(value(text), answer, "{text}");
     }
 }
+
+#[test]
+fn a_bound_is_carried_through_joins_and_layers() {
+    let calls = [
+        "concatenate([y, x], axis=2)",
+        "pad(y, [[0, 0], [0, 0], [0, 2]])",
+        "masked_fill(y, x > 1000, 0)",
+        "update(y, to=[:, :, :-1], from=[:, :, 1:], op=add)",
+        "conv(y, flip(y), padding=1)",
+        "conv_transpose(y, reshape(y, [2, 1, 6]))",
+        "max_pool(y, 2)",
+        "avg_pool(y, 3, padding=1)",
+        "resize(y, 12)",
+        "resize(y, 5, bilinear)",
+        "prod(y)",
+        "var(y, ddof=1)",
+        "rms_norm(y, w)",
+        "layer_norm(y, w, w)",
+        "index_add(y, input(u8, [6], values=0..2), y, axis=2)",
+    ];
+    for (call, seed) in calls
+        .iter()
+        .flat_map(|call| (0..20).map(move |seed| (call, seed)))
+    {
+        let steps = |dtype: &str| {
+            format!(
+                "x = astype(input(f32, [1, 2, 6], values=0.5..9.0, seed={seed}), {dtype})\nw = astype(input(f32, [6], values=1.0..2.0), {dtype})\ny = x * x + x\n{call} * 3"
+            )
+        };
+        let (narrow, answer) = judge(&steps("f32"));
+        let [narrow, wide] =
+            [narrow, judge(&steps("f64")).0].map(|results| results.last().unwrap()[0]);
+        assert!(
+            accepts(&answer, narrow) && accepts(&answer, wide),
+            "{call}: {answer:?}"
+        );
+        assert!(
+            !accepts(&answer, wide + 0.01 * wide.abs().max(1.0)),
+            "{call}: {answer:?}"
+        );
+    }
+}

@@ -1,7 +1,7 @@
 //! The rules accept what a correct engine may give, and nothing else.
 
 use stridefuzz_oracles::array::ops::Broadcast;
-use stridefuzz_oracles::array::{Conventions, FloatToInt, NanRule, Tie};
+use stridefuzz_oracles::array::{Conventions, FloatToInt, IntDivision, NanRule, Tie};
 use stridefuzz_oracles::array::{Layout, NoResult, Op};
 use stridefuzz_oracles::{DType, Number};
 
@@ -144,4 +144,156 @@ fn a_count_that_fits_only_unsigned_is_held_against_no_one() {
         stretch(vec![1 << 32, 1 << 32]),
         Err(NoResult::Invalid(_))
     ));
+}
+
+/// Whether the last step may give these elements.
+fn accepts_all(conventions: Conventions, steps: &str, got: &[f64]) -> bool {
+    let (layout, expected, _) = last_step(&program(steps), &conventions).unwrap();
+    let got: Vec<_> = got
+        .iter()
+        .map(|&x| layout.dtype.encode(Number::Float(x)))
+        .collect();
+    assert_eq!(layout.len(), got.len());
+    expected.mismatches(layout.dtype, &got).is_empty()
+}
+
+fn is_open(steps: &str) -> bool {
+    last_step(&program(steps), &Conventions::default())
+        .unwrap()
+        .1
+        .is_open()
+}
+
+#[test]
+fn integer_division_rounds_by_convention_and_is_open_where_hardware_differs() {
+    let truncates = Conventions {
+        int_division: IntDivision::Truncate,
+        ..Conventions::default()
+    };
+    for (name, floored, truncated) in [("floor_divide", -4.0, -3.0), ("remainder", 1.0, -1.0)] {
+        let steps = format!("{name}(input(i8, [], values=[-7]), 2)");
+        assert!(accepts(&steps, floored) && !accepts(&steps, truncated));
+        assert!(
+            accepts_under(truncates, &steps, truncated)
+                && !accepts_under(truncates, &steps, floored)
+        );
+        assert!(is_open(&format!("{name}(input(i8, [3]), 0)")));
+        assert!(is_open(&format!(
+            "{name}(input(i8, [], values=[-128]), -1)"
+        )));
+    }
+    assert!(is_open("left_shift(input(i8, [3]), 8)") && is_open("right_shift(input(i8, [3]), -1)"));
+    assert!(!is_open("left_shift(input(i8, [3]), 7)"));
+}
+
+#[test]
+fn a_product_is_exact_while_it_fits_and_open_where_order_decides() {
+    let product = |values: &str| format!("prod(input(f32, [3], values=[{values}]))");
+    assert!(accepts(&product("255, -0.25, 257"), -16383.75));
+    assert!(!accepts(
+        &product("255, -0.25, 257"),
+        (-16383.75f32).next_up().into()
+    ));
+    assert!(accepts(&product("1e30, -1e30, 2"), f64::NEG_INFINITY));
+    assert!(!accepts(&product("1e30, -1e30, 2"), f64::INFINITY));
+    assert!(is_open(&product("1e30, 1e30, 1e-30")) && is_open(&product("1e30, 1e30, 0")));
+    let tiny = product("1e-30, 1e-30, 1e30");
+    assert!(accepts(&tiny, 0.0) && accepts(&tiny, 1e-30) && !accepts(&tiny, 1.0));
+}
+
+#[test]
+fn an_unstable_argsort_must_still_give_each_position_once() {
+    let steps = "argsort(input(f32, [4], values=[0, nan, -0.0, -1]))";
+    let unstable = Conventions {
+        stable_sort: false,
+        ..Conventions::default()
+    };
+    let orders = [
+        [3.0, 0.0, 2.0, 1.0],
+        [3.0, 2.0, 0.0, 1.0],
+        [3.0, 2.0, 2.0, 1.0],
+        [0.0, 3.0, 2.0, 1.0],
+    ];
+    let taken = |rules| orders.map(|order| accepts_all(rules, steps, &order));
+    assert_eq!(taken(Conventions::default()), [true, false, false, false]);
+    assert_eq!(taken(unstable), [true, true, false, false]);
+    assert_eq!(
+        program(steps).evaluate(&unstable).unwrap()[1].bits(),
+        [3, 0, 2, 1]
+    );
+}
+
+#[test]
+fn a_scatter_takes_any_duplicate_and_orders_zeros_by_convention() {
+    let scatter = |own: &str, sent: &str, op: &str| {
+        format!(
+            "scatter(input(bf16, [1], values=[{own}]), input(u8, [2], values=[0, 0]), input(bf16, [2], values=[{sent}]), 0, {op})"
+        )
+    };
+    let set = scatter("1", "2, 3", "set");
+    assert_eq!(
+        [1.0, 2.0, 3.0].map(|x| accepts(&set, x)),
+        [false, true, true]
+    );
+    let (short, long) = (scatter("100", "1, 1", "add"), scatter("256", "1, 1", "add"));
+    assert!(accepts(&short, 102.0) && !accepts(&short, 101.5));
+    assert!(accepts(&long, 256.0) && accepts(&long, 258.0) && !accepts(&long, 252.0));
+
+    let ordered = Conventions {
+        scatter_orders_zeros: true,
+        ..Conventions::default()
+    };
+    for (op, winner) in [("max", 0.0), ("min", -0.0)] {
+        let steps = scatter("-0.0", "0, -0.0", op);
+        assert!(accepts(&steps, winner) && accepts(&steps, -winner));
+        assert!(accepts_under(ordered, &steps, winner) && !accepts_under(ordered, &steps, -winner));
+        assert!(!accepts(&scatter("1", "nan, 1", op), 1.0));
+    }
+    assert!(!accepts_under(
+        ordered,
+        &scatter("-1", "-0.0, -2", "max"),
+        0.0
+    ));
+}
+
+#[test]
+fn only_a_weight_that_is_not_finite_makes_padding_matter() {
+    let conv = |weights: &str| {
+        format!(
+            "conv(input(f32, [1, 1, 1], values=[2]), input(f32, [1, 1, 3], values=[{weights}]), padding=1)"
+        )
+    };
+    assert!(is_open(&conv("inf, 3, 1")));
+    assert!(accepts(&conv("1, inf, 1"), f64::INFINITY) && !accepts(&conv("1, inf, 1"), f64::NAN));
+}
+
+#[test]
+fn a_float_scale_may_take_the_neighbour_only_where_it_can_round() {
+    let resize = |n| format!("resize(input(f32, [1, 1, 2], values=[1, 2]), {n})");
+    let integers = Conventions {
+        resizes_in_integers: true,
+        ..Conventions::default()
+    };
+    let (floor, late) = (
+        [1.0, 1.0, 1.0, 2.0, 2.0, 2.0],
+        [1.0, 1.0, 1.0, 1.0, 2.0, 2.0],
+    );
+    assert!(accepts_all(Conventions::default(), &resize(6), &late));
+    assert!(accepts_all(integers, &resize(6), &floor) && !accepts_all(integers, &resize(6), &late));
+    assert!(!accepts_all(
+        Conventions::default(),
+        &resize(6),
+        &[1.0, 1.0, 2.0, 2.0, 2.0, 2.0]
+    ));
+    assert!(!accepts_all(
+        Conventions::default(),
+        &resize(4),
+        &[1.0, 1.0, 1.0, 2.0]
+    ));
+}
+
+#[test]
+fn a_binary_dot_is_not_held_in_16_bits() {
+    let steps = "binary_matmul(input(u32, [1, 2049], values=0..1), input(u32, [1, 2049], values=0xffffffff..0x100000000), input(f32, [1], values=[1]), input(f32, [1], values=[0]), channels=65537)";
+    assert!(accepts(steps, -65537.0) && !accepts(steps, 65535.0));
 }

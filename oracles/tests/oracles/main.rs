@@ -3,8 +3,11 @@
 mod chains;
 mod collective;
 mod judging;
+mod moments;
 mod numpy;
 mod text;
+mod validity;
+mod windows;
 
 use stridefuzz_oracles::Case;
 use stridefuzz_oracles::array::{Array, Conventions, Expected, Layout, NoResult, Program};

@@ -1,10 +1,12 @@
-//! `numpy/answers.jsonl` holds NumPy's answers, as `numpy/record.py` wrote them.
+//! `numpy/answers.jsonl` holds NumPy's and PyTorch's answers, as `numpy/record.py` wrote them.
 
 use std::collections::HashSet;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
 
 use serde::Deserialize;
 use stridefuzz_oracles::DType;
-use stridefuzz_oracles::array::{Conventions, Layout, NoResult, Op};
+use stridefuzz_oracles::array::{Conventions, Layout, NegativeIds, NoResult, Op, Program};
 
 use crate::{last_step, program};
 
@@ -24,9 +26,13 @@ struct Answer {
 }
 
 fn records() -> impl Iterator<Item = Record> {
-    include_str!("../numpy/answers.jsonl")
+    let file = File::open(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/numpy/answers.jsonl"
+    ));
+    BufReader::new(file.unwrap())
         .lines()
-        .map(|line| serde_json::from_str::<Record>(line).unwrap())
+        .map(|line| serde_json::from_str::<Record>(&line.unwrap()).unwrap())
         .filter(|record| {
             !record
                 .case
@@ -35,21 +41,38 @@ fn records() -> impl Iterator<Item = Record> {
         })
 }
 
+pub fn programs() -> impl Iterator<Item = Program> {
+    records().map(|record| program(&record.case))
+}
+
+pub fn conventions() -> Conventions {
+    Conventions {
+        negative_ids: NegativeIds::Wrap,
+        ..Conventions::default()
+    }
+}
+
+#[test]
+fn every_request_reads_back_as_it_was_written() {
+    for written in programs() {
+        let text = written.to_string();
+        assert_eq!(program(&text), written, "{text}");
+    }
+}
+
 #[test]
 fn the_oracle_agrees_with_numpy() {
     for Record { case, numpy } in records() {
         let program = program(&case);
-        let (layout, expected, results, numpy) =
-            match (last_step(&program, &Conventions::default()), numpy) {
-                (Err(NoResult::Invalid(_)), None) => continue,
-                (Ok((layout, expected, results)), Some(numpy)) => {
-                    (layout, expected, results, numpy)
-                }
-                (ours, numpy) => panic!(
-                    "{case}\noracle: {ours:?}\nNumPy has an answer: {}",
-                    numpy.is_some()
-                ),
-            };
+        let (layout, expected, results, numpy) = match (last_step(&program, &conventions()), numpy)
+        {
+            (Err(NoResult::Invalid(_)), None) => continue,
+            (Ok((layout, expected, results)), Some(numpy)) => (layout, expected, results, numpy),
+            (ours, numpy) => panic!(
+                "{case}\noracle: {ours:?}\nNumPy has an answer: {}",
+                numpy.is_some()
+            ),
+        };
         assert_eq!(
             (layout.dtype.to_string(), &layout.shape),
             (numpy.dtype, &numpy.shape),
@@ -104,6 +127,6 @@ fn the_answers_cover_every_dtype_rank_and_operation() {
     }
     assert_eq!(dtypes.len(), DType::ALL.len());
     assert!((0..=8).all(|rank| ranks.contains(&rank)), "{ranks:?}");
-    assert_eq!(names.len(), 45, "{names:?}");
+    assert_eq!(names.len(), 81, "{names:?}");
     assert!(refusals > 100);
 }

@@ -72,6 +72,22 @@ fn errors_name_the_place_and_the_cause() {
             "line 3, column 27: [2] has 2 elements, not 1",
         ),
         ("b = a[0]", "line 3, column 8: expected `:`, as in x[1:2]"),
+        (
+            "b = stack([])",
+            "line 3, column 11: expected at least one array",
+        ),
+        (
+            "b = assign(a, 1, to=[1])",
+            "line 3, column 21: expected slices, such as [1:3, ::2]",
+        ),
+        (
+            "b = assign(a, 1, to=[1:, 2])",
+            "line 3, column 27: expected `:`, as in x[1:2]",
+        ),
+        (
+            "b = pad(a, [[1]])",
+            "line 3, column 13: expected a list of two integers",
+        ),
         ("b = a a", "line 3, column 7: expected the end of the line"),
         (
             "b = flip(a, 1)\nc = a",
