@@ -4,6 +4,7 @@ mod assembler;
 mod chains;
 mod negate;
 mod shares;
+mod signs;
 mod strided;
 
 use stridefuzz::{Harness, SubjectError};
@@ -21,6 +22,7 @@ pub fn attach(name: &str, harness: &mut Harness) -> Result<(), SubjectError> {
         )]),
         ("negate", kernel) => harness.array(negate::Negate::open(kernel)?),
         ("shares", bug) => harness.collective(shares::Shares::named(bug).ok_or("no such bug")?),
+        ("signs", build) => harness.array(signs::Signs::open(build)?),
         ("strided", bug) => harness.array(Strided(Bug::named(bug).ok_or("no such bug")?)),
         _ => return Err("no such subject".into()),
     }

@@ -5,6 +5,7 @@ mod collective;
 mod compilers;
 mod libfuzzer;
 mod properties;
+mod signs;
 
 use std::path::PathBuf;
 use std::process::Command;
