@@ -79,9 +79,13 @@ template <int ROWS, int COLUMNS> struct Tile {
     DEVICE u64 row() const { return first_row + part_row * ROWS; }
     DEVICE u64 column() const { return first_column + part_column * COLUMNS; }
 
-    // How much of the part is inside the product. A thread with no part has no rows, or fewer.
+    // How much of the part is inside the product. A thread with no part has 0 rows or less.
     DEVICE int own_rows() const { return int(rows) - int(part_row * ROWS); }
-    DEVICE int own_columns() const { return minimum<u32>(COLUMNS, columns - part_column * COLUMNS); }
+    DEVICE int own_columns() const {
+        int own = minimum<u32>(COLUMNS, columns - part_column * COLUMNS);
+        __builtin_assume(own >= 1);
+        return own;
+    }
 
     // Calls `add` with the part's left and right values at each depth, in order.
     template <class Left, class Right, class Add>
