@@ -37,8 +37,7 @@ impl Convolution<'_> {
         channels_agree: impl FnOnce() -> bool,
     ) -> Result<Filtering> {
         let spatial = Spatial::of(input)?;
-        filters.dtype().require(input.dtype())?;
-        filters.require_device(input.device())?;
+        filters.require_like(input)?;
         let groups = nonzero("the number of groups", self.groups)?;
         if filters.rank() != input.rank()
             || !filters.shape()[0].is_multiple_of(groups)

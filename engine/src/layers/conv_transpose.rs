@@ -1,9 +1,9 @@
 //! Transposed convolution.
 
 use super::conv::Filtering;
-use super::divisor::Divisor;
 use super::image::{Images, Window, coordinate, nonzero, on_both_axes};
 use super::{Convolution, LayerError};
+use crate::divisor::Divisor;
 use crate::driver::{Grid, argument, family};
 use crate::{Array, Error, Result};
 

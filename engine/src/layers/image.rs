@@ -1,7 +1,7 @@
 //! Batches of images, and windows that slide over them, for kernels/image.cuh.
 
 use super::LayerError;
-use super::divisor::Divisor;
+use crate::divisor::Divisor;
 use crate::{Array, Error, Result};
 
 #[derive(Debug, Clone, Copy)]

@@ -75,8 +75,7 @@ impl Array {
     pub fn matmul(&self, right: &Array) -> Result<Array> {
         let dtype = self.dtype();
         dtype.require_number()?;
-        right.dtype().require(dtype)?;
-        right.require_device(self.device())?;
+        right.require_like(self)?;
         let no_product = || LayerError::NoProduct {
             left: self.shape().into(),
             right: right.shape().into(),

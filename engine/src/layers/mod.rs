@@ -11,8 +11,6 @@ mod product;
 mod resize;
 mod tiling;
 
-use crate::divisor;
-
 pub use binary::{BinaryConvolution, BinaryOutput, BinaryPadding, Scaling};
 pub use conv::Convolution;
 pub use error::LayerError;

@@ -1,8 +1,8 @@
 //! Max and average pooling.
 
 use super::LayerError;
-use super::divisor::Divisor;
 use super::image::{Images, Sliding, Spatial, Window, nonzero, on_both_axes};
+use crate::divisor::Divisor;
 use crate::driver::{Grid, argument, family};
 use crate::{Array, Result};
 

@@ -1,8 +1,8 @@
 //! Plans and launches batches of matrix products, for kernels/product.cuh.
 
-use super::divisor::Divisor;
-use super::tiling::{Sizes, Tiling, WARP};
-use crate::driver::{Family, Grid, Kernel, argument};
+use super::tiling::{Sizes, Tiling};
+use crate::divisor::Divisor;
+use crate::driver::{Family, Grid, Kernel, WARP, argument};
 use crate::walk::Axes;
 use crate::{Array, MAX_RANK, Result};
 

@@ -1,7 +1,7 @@
 //! Nearest and bilinear resizing.
 
-use super::divisor::Divisor;
 use super::image::{Images, Spatial, nonzero, on_both_axes};
+use crate::divisor::Divisor;
 use crate::driver::{Grid, argument, family};
 use crate::{Array, Result};
 

@@ -1,13 +1,12 @@
 //! Cuts matrix products into the tiles of kernels/tile.cuh.
 
-use super::divisor::Divisor;
-use crate::driver::Grid;
+use crate::divisor::Divisor;
+use crate::driver::{Grid, WARP};
 
 /// The longest side of a tile, as in kernels/tile.cuh.
 const TILE: usize = 64;
 /// `SLICE / PASSES` there.
 const THREADS_PER_LINE: usize = 4;
-pub(super) const WARP: usize = 32;
 
 /// The lengths of one product.
 #[derive(Debug, Clone, Copy)]

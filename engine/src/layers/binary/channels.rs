@@ -1,6 +1,6 @@
 //! What becomes of a binary layer's counts, and the per-channel arrays that it takes.
 
-use crate::{Array, DType, Device, LayerError, Result};
+use crate::{Array, DType, Device, LayerError, PadMode, Result};
 
 /// The channels that a thread loads at once, as in kernels/popcount.cu.
 const CHANNELS: usize = 8;
@@ -119,7 +119,5 @@ fn padded(array: &Array) -> Result<Array> {
     if spare == 0 && array.layout().is_dense() && array.address().is_multiple_of(ALIGNMENT) {
         return Ok(array.clone());
     }
-    let last = array.len() as u64 - 1;
-    let ids: Vec<_> = (0..=last + spare as u64).map(|id| id.min(last)).collect();
-    array.take(&array.device().upload(&ids, &[ids.len()])?, 0)
+    array.pad(&[[0, spare]], PadMode::Constant)
 }

@@ -5,9 +5,9 @@ mod channels;
 pub use channels::{BinaryOutput, Scaling};
 
 use super::LayerError;
-use super::divisor::Divisor;
 use super::image::{Images, Sliding, Window, on_both_axes};
 use super::tiling::{Sizes, Tiling, runs_deep};
+use crate::divisor::Divisor;
 use crate::driver::{argument, family};
 use crate::{Array, DType, Error, Result};
 
