@@ -151,5 +151,14 @@ fn cases(x: &Array, report: &Report) -> Outcome<()> {
     report("broadcast", "row to x's shape", 0, &|| row.broadcast_to(x.shape())?.copy(Order::C))?;
     report("broadcast", "batch + per channel", n, &|| batch.binary(Binary::Add, &per_channel))?;
     report("broadcast", "pixels + rgb", image, &|| pixels.binary(Binary::Add, &rgb))?;
+
+    report("lanes", "cumsum(x, 1)", n, &|| x.cumsum(1))?;
+    report("lanes", "cumsum(x, 0)", n, &|| x.cumsum(0))?;
+    report("lanes", "sort(x, 1)", n, &|| x.sort(1))?;
+    if x.dtype().is_float() {
+        report("lanes", "var(x, 1)", n, &|| x.var(&[1], 0, false))?;
+        report("lanes", "softmax(x, 1)", n, &|| x.softmax(1))?;
+        report("lanes", "layer_norm(x)", n, &|| x.layer_norm(&row, &row, 1e-5))?;
+    }
     Ok(())
 }

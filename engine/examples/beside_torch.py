@@ -63,6 +63,11 @@ def cases(dtype: Any) -> dict[str, Work]:
         "row to x's shape": row.expand(SIDE, SIDE).contiguous,
         "batch + per channel": lambda: batch + per_channel,
         "pixels + rgb": lambda: pixels + rgb,
+        **{f"cumsum(x, {a})": partial(x.cumsum, a, dtype=dtype) for a in range(2)},
+        "sort(x, 1)": lambda: x.sort(1).values,
+        "var(x, 1)": partial(x.var, 1, unbiased=False),
+        "softmax(x, 1)": partial(x.softmax, 1),
+        "layer_norm(x)": lambda: torch.nn.functional.layer_norm(x, [SIDE], row, row),
     }
 
 

@@ -5,6 +5,7 @@ mod collective;
 mod compilers;
 mod corpus;
 mod engine;
+mod engine_conventions;
 mod exec;
 mod generator;
 mod inspect;
