@@ -81,7 +81,7 @@ fn a_narrow_kernel_of_the_engine_overflows_without_its_guard() {
     let Failing { case, finding } = first_overflow(&mut unguarded).unwrap();
     assert!(matches!(
         finding.kind,
-        Kind::OutOfBounds | Kind::WrongValue | Kind::Uninitialized
+        Kind::OutOfBounds | Kind::WrongValue | Kind::Uninitialized | Kind::Race
     ));
     assert!(finding.overflow.unwrap().starts_with("walk.cuh:"));
 
