@@ -48,6 +48,7 @@ template <class T> DEVICE void conv_transpose(const Transposed<T>& plan, T* out)
     u64 image = pixel.image, group = plan.groups.take(image);
     u64 first_input = group * plan.group_inputs, first_output = pixel.channel * CHANNELS;
     u32 outputs = minimum<u64>(CHANNELS, plan.group_outputs - first_output);
+    __builtin_assume(outputs >= 1);
     Reach rows = plan.down.reach(pixel.y), columns = plan.across.reach(pixel.x);
 
     X sums[CHANNELS] = {};
