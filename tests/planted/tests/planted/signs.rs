@@ -56,7 +56,7 @@ fn twenty_eight_bytes_are_enough() {
 
 #[test]
 fn a_sixteen_bit_count_past_its_limit_is_found() {
-    let run = Run::fuzz("signs:never-widens", "binary_conv", 1500);
+    let run = Run::fuzz("signs:never-widens", "binary_conv", 6000);
     let (_, depth) = filters_and_depth(&run, run.only("wrong-value"));
     assert!(depth >= 1 << 16, "{}", run.stdout);
 }
