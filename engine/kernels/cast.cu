@@ -1,3 +1,4 @@
+#include "bits.cuh"
 #include "sweep.cuh"
 
 // As in src/elementwise.rs. The two sides differ in width, so this is a compromise.
@@ -25,7 +26,7 @@ template <class To, class X> DEVICE To saturate(X x) {
     if constexpr (is_same<Wide, u32>) wide = is_same<X, f32> ? __float2uint_rz(x) : __double2uint_rz(x);
     if constexpr (is_same<Wide, i64>) wide = is_same<X, f32> ? __float2ll_rz(x) : __double2ll_rz(x);
     if constexpr (is_same<Wide, u64>) wide = is_same<X, f32> ? __float2ull_rz(x) : __double2ull_rz(x);
-    return is_nan(x) ? 0 : minimum<Wide>(maximum<Wide>(wide, Limits<To>::min()), Limits<To>::max());
+    return minimum<Wide>(maximum<Wide>(wide, Limits<To>::min()), Limits<To>::max()) & -Wide(!is_nan(x));
 }
 
 template <class To, class X> DEVICE To convert(X x) {
@@ -35,40 +36,40 @@ template <class To, class X> DEVICE To convert(X x) {
     else return To(x);
 }
 
-template <class To, class From>
-DEVICE void store_as(const Pack<From, CAST_PACK_LENGTH<From>>& in, void* out, Run run) {
-    map<To>([](Value<From> x) { return convert<To>(x); }, in).store(static_cast<To*>(out), run);
+template <class Word, class From> using Words = Pack<Word, CAST_PACK_LENGTH<From>>;
+
+template <class To, class From> DEVICE Words<Bits<To>, From> bits_as(const Words<From, From>& in) {
+    return map<Bits<To>>([](Value<From> x) { return same_bits<Bits<To>>(convert<To>(x)); }, in);
 }
 
-template <class From> DEVICE void cast(const Sweep<2>& sweep, void* out, const From* x, DType to) {
+// An integer wraps to the same bits whether its target is signed or not.
+template <class Signed, class From>
+DEVICE Words<Bits<Signed>, From> integer_bits(const Words<From, From>& in, bool is_signed) {
+    return is_float<From> && is_signed ? bits_as<Signed, From>(in) : bits_as<Bits<Signed>, From>(in);
+}
+
+// The types of one width share a store.
+template <class From>
+DEVICE void cast(const Sweep<2>& sweep, void* out, const From* x, DType to, u32 bytes) {
     Run runs[2];
     if (!sweep.claim(runs)) return;
-    auto in = Pack<From, CAST_PACK_LENGTH<From>>::load(x, runs[1]);
-    // An integer wraps to the same bits whether its target is signed or not.
-    if constexpr (is_float<From>) {
-        switch (to) {
-        case DType::I8: return store_as<i8>(in, out, runs[0]);
-        case DType::I16: return store_as<i16>(in, out, runs[0]);
-        case DType::I32: return store_as<i32>(in, out, runs[0]);
-        case DType::I64: return store_as<i64>(in, out, runs[0]);
-        default: break;
-        }
-    }
-    switch (to) {
-    case DType::Bool: return store_as<bool>(in, out, runs[0]);
-    case DType::I8: case DType::U8: return store_as<u8>(in, out, runs[0]);
-    case DType::I16: case DType::U16: return store_as<u16>(in, out, runs[0]);
-    case DType::I32: case DType::U32: return store_as<u32>(in, out, runs[0]);
-    case DType::I64: case DType::U64: return store_as<u64>(in, out, runs[0]);
-    case DType::F16: return store_as<f16>(in, out, runs[0]);
-    case DType::BF16: return store_as<bf16>(in, out, runs[0]);
-    case DType::F32: return store_as<f32>(in, out, runs[0]);
-    default: return store_as<f64>(in, out, runs[0]);
+    auto in = Words<From, From>::load(x, runs[1]);
+    auto store = [&](auto bits) { bits.store(static_cast<cuda::std::decay_t<decltype(*bits.elements)>*>(out), runs[0]); };
+    // A cast to the same type is a copy, and never comes here.
+    if (bytes <= 2) {
+        if (bytes == 1) store(to == DType::Bool ? bits_as<bool, From>(in) : integer_bits<i8, From>(in, to == DType::I8));
+        else store(!is_same<From, f16> && to == DType::F16     ? bits_as<f16, From>(in)
+                   : !is_same<From, bf16> && to == DType::BF16 ? bits_as<bf16, From>(in)
+                                                               : integer_bits<i16, From>(in, to == DType::I16));
+    } else if (bytes == 4) {
+        store(!is_same<From, f32> && to == DType::F32 ? bits_as<f32, From>(in) : integer_bits<i32, From>(in, to == DType::I32));
+    } else {
+        store(!is_same<From, f64> && to == DType::F64 ? bits_as<f64, From>(in) : integer_bits<i64, From>(in, to == DType::I64));
     }
 }
 
 #define CAST(T) \
-    KERNEL cast_##T(const __grid_constant__ Sweep<2> sweep, void* out, const T* x, DType to) { \
-        cast(sweep, out, x, to); \
+    KERNEL cast_##T(const __grid_constant__ Sweep<2> sweep, void* out, const T* x, DType to, u32 bytes) { \
+        cast(sweep, out, x, to, bytes); \
     }
 FOR_EACH_NUMBER(CAST)

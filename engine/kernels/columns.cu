@@ -6,7 +6,7 @@
 struct Columns {
     Walk<2> kept;     // over packs: the source and the result
     Walk<1> reduced;
-    u64 rows_per_part;
+    u64 rows_per_part;  // below 2^32 for argmax
     i64 result_step;  // between the results of a pack
     u64 results;
 };
@@ -24,6 +24,7 @@ template <class T> DEVICE void columns(const Columns& plan, const Task& task, co
     Pack<X, V> folded;
     folded.fill(identity<X>(task.op));
     X(&values)[V] = folded.elements, centres[V] = {};
+    u32 best[V] = {};  // for argmax, counted from the part's first row
     if (is_float<T> && task.centres) each([&](int k) { centres[k] = static_cast<const X*>(task.centres)[result(k)]; });
 
     const Axis<1>& row = plan.reduced.axes[0];
@@ -47,8 +48,13 @@ template <class T> DEVICE void columns(const Columns& plan, const Task& task, co
             }
             Pack<T> pack = unpack<T>(batch[0], task.toggle);
             auto in = [&](int k) { return X(pack.elements[k]); };
+            auto challenge = [&](int k) {
+                bool wins = beats(in(k), values[k]);
+                values[k] = wins ? in(k) : values[k], best[k] = wins ? u32(start - begin) + j : best[k];
+            };
             if (task.op == Fold::Sum) each([&](int k) { values[k] += in(k); });
             else if (task.op == Fold::Max) each([&](int k) { values[k] = maximum(values[k], in(k)); });
+            else if (task.op == Fold::ArgMax) each(challenge);
             else if (!is_float<T> || task.op == Fold::Product) each([&](int k) { values[k] *= in(k); });
             else each([&](int k) { values[k] += (in(k) - centres[k]) * (in(k) - centres[k]); });
 #pragma unroll
@@ -57,15 +63,18 @@ template <class T> DEVICE void columns(const Columns& plan, const Task& task, co
     }
 
     i64 part = blockIdx.y * plan.results;
-    if (plan.result_step == 1) {
-        write_results<T>(task, part + result(0), folded);
-    } else {
+    bool are_neighbours = plan.result_step == 1;
+    if (are_neighbours & task.values != nullptr) write_results<T>(task, part + result(0), folded);
+    if (are_neighbours & !task.positions) return;
 #pragma unroll 1
-        for (int k = 0; k < V; ++k) {
-            write_results<T>(task, part + result(k), Pack<X, 1>{values[0]});
-#pragma unroll
-            for (int later = 1; later < V; ++later) values[later - 1] = values[later];
+    for (int k = 0; k < V; ++k) {
+        if (!are_neighbours & task.values != nullptr) write_results<T>(task, part + result(k), Pack<X, 1>{values[0]});
+        if (task.positions) {
+            i64 position = begin + best[0];
+            write_position<T>(task, part + result(k), position, place.offsets[0] + k + position * row.strides[0]);
         }
+#pragma unroll
+        for (int later = 1; later < V; ++later) values[later - 1] = values[later], best[later - 1] = best[later];
     }
 }
 

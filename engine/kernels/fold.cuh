@@ -40,6 +40,8 @@ template <class X> DEVICE X identity(Fold op) {
     return op == Fold::Product ? 1 : op == Fold::Max | op == Fold::ArgMax ? least : 0;
 }
 
+template <class X> DEVICE bool beats(X a, X b) { return a > b | (is_nan(a) & !is_nan(b)); }
+
 // Writes V neighbouring results in one access. `at` is a multiple of V.
 template <class T, int V> DEVICE void write_results(const Task& task, i64 at, Pack<Accumulator<T>, V> values) {
     using X = Accumulator<T>;
@@ -58,6 +60,11 @@ template <class T, int V> DEVICE void write_results(const Task& task, i64 at, Pa
     } else {
         write(map<T>([&](X x) { return x ^ X(task.toggle); }, values));
     }
+}
+
+// `source` is the winner's offset in this pass's source, which is never of a half type after the first.
+template <class T> DEVICE void write_position(const Task& task, i64 at, i64 position, i64 source) {
+    task.positions[at] = !is_half<T> && task.earlier_positions ? task.earlier_positions[source] : position;
 }
 
 #define FOR_EACH_FOLDED(X) FOR_EACH_WIDTH(X) FOR_EACH_FLOAT(X)

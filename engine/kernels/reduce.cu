@@ -11,8 +11,6 @@ struct Teams {
     u32 has_heads;     // rows start with a short pack, so that the others are aligned
 };
 
-template <class X> DEVICE bool beats(X a, X b) { return a > b | (is_nan(a) & !is_nan(b)); }
-
 template <class X> struct Partial {
     X value, centre = 0;
     // Zero is right from the start: it stays only if every element equals the identity.
@@ -115,11 +113,8 @@ template <class T> DEVICE void reduce(const Teams& plan, const Task& task, const
     if (!has_work | lane != 0) return;
 
     i64 at = place.offsets[1] * gridDim.y + blockIdx.y;
-    if (task.positions) {
-        // A half type is never the source of a later pass.
-        const i64* earlier = is_half<T> ? nullptr : task.earlier_positions;
-        task.positions[at] = earlier ? earlier[place.offsets[0] + partial.position] : partial.position;
-    }
+    // Parts that this kernel wrote are dense, and those of columns.cu go back there.
+    if (task.positions) write_position<T>(task, at, partial.position, place.offsets[0] + partial.position);
     if (task.values) write_results<T>(task, at, Pack<X, 1>{partial.value});
 }
 

@@ -23,6 +23,7 @@ template <int N> struct Sweep {
         }
         if (number >= packs.walk.count) return false;
         u64 first = packs.find(number, runs);
+        __builtin_assume(runs[0].count > 0);
         if (row_ends) cross_rows(u32(first), runs);
         return true;
     }

@@ -46,10 +46,18 @@ template <int N> struct Walk {
             for (int n = 0; n < N; ++n) offsets[n] += Offset(coordinate) * Offset(axis.strides[n]);
             return coordinate;
         };
-        Place<N> place;
-        place.innermost = take_coordinate(axes[0]);
+        Place<N> place = {};
+        if constexpr (sizeof(Index) == 4) {
+            // Most walks have one axis, and never enter the loop.
+            place.innermost = take_coordinate(axes[0]);
 #pragma unroll 1
-        for (u32 a = 1; a < rank; ++a) take_coordinate(axes[a]);
+            for (u32 a = 1; a < rank; ++a) take_coordinate(axes[a]);
+        } else {
+            u32 a = 0;
+#pragma unroll 1
+            do place.innermost |= take_coordinate(axes[a]) & -u64(a == 0);
+            while (++a < rank);
+        }
         for (int n = 0; n < N; ++n) place.offsets[n] = offsets[n];
         return place;
     }

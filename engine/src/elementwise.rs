@@ -166,7 +166,14 @@ impl Array {
         let pack_length = if self.dtype().size() <= 2 { 8 } else { 4 };
         let map = Map::<2>::fresh(&[self], dtype, pack_length)?;
         let [out, x] = map.addresses.each_ref().map(argument);
-        let arguments = [argument(&map.sweep), out, x, argument(&dtype)];
+        let bytes = dtype.size() as u32;
+        let arguments = [
+            argument(&map.sweep),
+            out,
+            x,
+            argument(&dtype),
+            argument(&bytes),
+        ];
         // SAFETY: these are cast.cu's parameters, and the sweep covers just these arrays.
         unsafe {
             self.device()

@@ -18,7 +18,6 @@ const PACKS_PER_THREAD: usize = 16;
 const BATCH: usize = 4;
 
 #[derive(Debug, Clone, Copy)]
-#[expect(clippy::large_enum_variant, reason = "there is one at a time")]
 pub(super) enum Plan {
     Teams(Teams),
     Columns(Columns),
@@ -67,7 +66,8 @@ impl Plan {
         };
         let results = kept.innermost();
         let results_fill_packs = results.strides[0] == 1 && results.length.is_multiple_of(pack);
-        if !in_order && results_fill_packs && is_aligned(&kept, &reduced) {
+        let positions_fit = !in_order || u32::try_from(reduced.count()).is_ok();
+        if positions_fit && results_fill_packs && is_aligned(&kept, &reduced) {
             return Self::Columns(Columns::new(kept, &reduced, pack));
         }
         let rows_are_aligned = is_aligned(&reduced, &kept);
