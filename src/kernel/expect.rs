@@ -14,7 +14,7 @@ use super::spec::{Access, Arg, Role};
 type Read<T> = Result<T, SyntaxError>;
 
 /// What an unknown function is matched against.
-const FUNCTIONS: &str = "where abs exp log sqrt tanh square floor ceil sign maximum minimum sum mean max min argmax cumsum softmax sort matmul take gather transpose flip reshape expand_dims squeeze broadcast_to astype arange";
+const FUNCTIONS: &str = "where abs exp log sqrt tanh square floor ceil sign maximum minimum sum mean max min argmax cumsum softmax sort matmul take gather transpose flip reshape expand_dims squeeze broadcast_to astype arange prod any all argmin var argsort layer_norm rms_norm concatenate stack repeat tile pad triu tril sliding_windows assign update scatter index_add masked_fill conv conv_transpose max_pool avg_pool resize binary_conv binary_matmul floor_divide remainder";
 
 pub struct Expectation {
     chain: Chain,
@@ -293,6 +293,12 @@ impl<'a> Builder<'a> {
                     (_, left, right) => Kind::Infix(symbol, left.into(), right.into()),
                 }
             }
+            Kind::List(items) => Kind::List(
+                items
+                    .iter()
+                    .map(|item| self.rewrite(item))
+                    .collect::<Read<_>>()?,
+            ),
             Kind::Slice(operand, axes) => {
                 let bound =
                     |bound: &Option<Expr>| bound.as_ref().map(|bound| self.size(bound)).transpose();
@@ -312,7 +318,10 @@ impl<'a> Builder<'a> {
     }
 
     fn call(&mut self, function: &str, arguments: &[Statement], expr: &Expr) -> Read<Kind> {
-        let Some(parameters) = ops::operands_of(function) else {
+        let output = arguments
+            .iter()
+            .find(|given| given.name.as_deref() == Some("output"));
+        let Some(parameters) = ops::operands_of(function, output.map(|given| &given.value)) else {
             return Err(expr.error(format!(
                 "there is no operation named `{function}`{}",
                 hint(function, FUNCTIONS.split(' '))
@@ -328,6 +337,9 @@ impl<'a> Builder<'a> {
                 {
                     given.value.clone()
                 }
+                // The slices of `assign` and `update`.
+                (_, Kind::Slice(..)) => self.rewrite(&given.value)?,
+                _ if function.ends_with("_norm") => self.eps(&given.value)?,
                 _ => self.size(&given.value)?,
             };
             rewritten.push(Statement {
@@ -348,6 +360,13 @@ impl<'a> Builder<'a> {
             given.value.kind = Kind::Name(step.to_string());
         }
         Ok(Kind::Call(function.into(), rewritten))
+    }
+
+    /// A norm's `eps`, which need not be whole.
+    fn eps(&self, expr: &Expr) -> Read<Expr> {
+        let value = self.plan.spec.scope.constant(expr, &self.plan.sizes);
+        let value = value.ok_or_else(|| expr.error("expected a number, such as 1e-5"))?;
+        Ok(number(value, &expr.span))
     }
 
     /// A size expression, or a list of them, as numbers.
@@ -424,7 +443,7 @@ fn wraps(expr: &Expr) -> bool {
     match &expr.kind {
         Kind::Infix(..) | Kind::Prefix(..) => true,
         Kind::Call(name, _) => {
-            name.parse() == Ok(Reduction::Sum)
+            matches!(name.parse(), Ok(Reduction::Sum | Reduction::Prod))
                 || name.parse() == Ok(LaneOp::CumSum)
                 || name == "matmul"
                 || name == "square"

@@ -39,6 +39,21 @@ pub enum Data {
     Special,
     /// Integers from the whole type; floats with all their digits, of both signs and below 1000.
     Real,
+    /// Zeros, except within 8 positions of a multiple of 2^24. There they are small integers, which
+    /// grow with the position. A window can reduce a lane of these whatever its length.
+    Sparse,
+}
+
+/// Sparse data is not zero within this reach of a multiple of this period.
+const SPARSE_PERIOD: u64 = 1 << 24;
+const SPARSE_REACH: u64 = 8;
+
+/// The ascending positions in `low..=high` at which sparse data is not zero.
+pub(super) fn planted(low: u64, high: u64) -> impl Iterator<Item = u64> {
+    let marks = (low / SPARSE_PERIOD..=high / SPARSE_PERIOD + 1).map(|n| n * SPARSE_PERIOD);
+    marks
+        .flat_map(|mark| mark.saturating_sub(SPARSE_REACH)..mark + SPARSE_REACH)
+        .filter(move |position| (low..=high).contains(position))
 }
 
 impl Fill {
@@ -51,6 +66,10 @@ impl Fill {
                 low + (u128::from(hash(seed)) % high.abs_diff(low)) as i128,
             )),
             Self::Between { low, high, seed } => between(dtype, low..high, hash(seed)),
+            Self::Formula {
+                data: Data::Sparse,
+                seed,
+            } => dtype.encode(sparse(dtype, hash(seed), position)),
             Self::Formula { seed, .. } if dtype == DType::Bool => hash(seed) & 1,
             Self::Formula { data, seed } => dtype.encode(match data {
                 Data::Real => real(dtype, hash(seed)),
@@ -58,7 +77,7 @@ impl Fill {
                 Data::Special if hash(seed) % (2 << (seed % 4 * 2)) == 0 => {
                     special(dtype, hash(seed) >> 32)
                 }
-                Data::Exact | Data::Special => small(dtype, hash(seed) >> 8, position),
+                _ => small(dtype, hash(seed) >> 8, position),
             }),
         }
     }
@@ -73,6 +92,24 @@ fn small(dtype: DType, hash: u64, position: u64) -> Number {
     } else {
         Number::Int(value.into())
     }
+}
+
+/// Each doubling of the position past the period brings larger values, so that an extremum shows a
+/// lane that was cut short.
+fn sparse(dtype: DType, hash: u64, position: u64) -> Number {
+    if (position + SPARSE_REACH) % SPARSE_PERIOD >= 2 * SPARSE_REACH {
+        return Number::Int(0);
+    }
+    let doublings = (position / SPARSE_PERIOD)
+        .checked_ilog2()
+        .map_or(0, |n| n + 1)
+        .min(14);
+    let magnitude = i128::from(1 + hash % 8 + 8 * u64::from(doublings));
+    Number::Int(if dtype.is_signed() && position % 2 == 1 {
+        -magnitude
+    } else {
+        magnitude
+    })
 }
 
 fn real(dtype: DType, hash: u64) -> Number {

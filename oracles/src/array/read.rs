@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 
 use super::input::literal;
-use super::ops::{self, Binary, Compare, Slice, SliceAxis, Unary};
-use super::{Chain, Fill, Input, Layout, MAX_RANK, MAX_STEPS, NoResult, Op, Program, Step};
+use super::ops::{self, Binary, Compare, Run, Slice, SliceAxis, Squeeze, Unary};
+use super::{
+    Chain, Fill, Input, Layout, MAX_RANK, MAX_STEPS, NoResult, Op, Program, Step, axis_index,
+};
 use crate::DType;
-use crate::syntax::{Arguments, Document, Expr, Kind, SyntaxError};
+use crate::syntax::{Arguments, Document, Expr, Kind, SELECT, SyntaxError};
 
 type Read<T> = Result<T, SyntaxError>;
 
@@ -89,6 +91,8 @@ impl Reader {
                 return step.ok_or_else(|| expr.error(format!("`{name}` is not defined")));
             }
             Kind::Prefix("-", operand) => (Unary::Negative.into(), self.operands(&[operand])?),
+            Kind::Prefix("~", operand) => (Unary::Invert.into(), self.operands(&[operand])?),
+            Kind::Infix("**", base, exponent) => return self.power(base, exponent),
             Kind::Infix(symbol, left, right) => {
                 let op = Binary::from_symbol(symbol).map(Op::from);
                 let op = op.or(Compare::from_symbol(symbol).map(Op::from));
@@ -150,6 +154,9 @@ impl Reader {
         if function == "input" {
             return Ok((Input::read(arguments, self.inputs)?.into(), Vec::new()));
         }
+        if function == SELECT {
+            return self.select(call, arguments);
+        }
         let unknown = || call.error(format!("there is no operation named `{function}`"));
         let (parameters, read) =
             ops::signature(function, arguments.peek("output")).ok_or_else(unknown)?;
@@ -169,6 +176,55 @@ impl Reader {
             None => 0,
         };
         Ok((read(arguments, rank)?, operands))
+    }
+
+    /// `x[index]` on one axis: a slice of one element, which is then squeezed.
+    fn select(&mut self, call: &Expr, arguments: &mut Arguments<'_>) -> Read<(Op, Vec<usize>)> {
+        let operands = self.operands(&[arguments.required("x")?])?;
+        let (index, axis): (i64, i64) = (
+            arguments.required("index")?.int()?,
+            arguments.required("axis")?.int()?,
+        );
+        let shape = &self.layout(operands[0], call)?.shape;
+        let place = axis_index(axis, shape.len()).map_err(|why| call.error(why.to_string()))?;
+        let length = shape[place];
+        let first = match index {
+            0.. => Some(index as usize).filter(|&first| first < length),
+            _ => length.checked_sub(index.unsigned_abs() as usize),
+        };
+        let first = first.ok_or_else(|| {
+            call.error(format!("index {index} is out of range for length {length}"))
+        })?;
+        let mut axes = vec![SliceAxis::WHOLE; place];
+        axes.push(
+            Run {
+                first,
+                len: 1,
+                step: 1,
+            }
+            .to_slice(length),
+        );
+        let op = Slice { axes }.into();
+        Ok((
+            Squeeze { axis }.into(),
+            vec![self.push(Step { op, operands }, call)?],
+        ))
+    }
+
+    /// The powers that products and roots make.
+    fn power(&mut self, base: &Expr, exponent: &Expr) -> Read<usize> {
+        let x = self.operands(&[base])?[0];
+        let mut push = |op: Op, operands| self.push(Step { op, operands }, base);
+        match exponent.float() {
+            Ok(0.5) => push(Unary::Sqrt.into(), vec![x]),
+            Ok(-1.0) => push(Unary::Reciprocal.into(), vec![x]),
+            Ok(-0.5) => push(Unary::Sqrt.into(), vec![x])
+                .and_then(|root| push(Unary::Reciprocal.into(), vec![root])),
+            Ok(n @ 1.0..=8.0) if n.fract() == 0.0 => (1..n as usize).try_fold(x, |product, _| {
+                push(Binary::Multiply.into(), vec![product, x])
+            }),
+            _ => Err(exponent.error("an exponent is 0.5, -0.5, -1, or a whole number from 1 to 8")),
+        }
     }
 
     /// Reads operands. A literal among them takes the type of the last one that is an array, which

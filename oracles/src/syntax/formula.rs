@@ -24,7 +24,7 @@ pub enum Operator {
     #[strum(serialize = "*")]
     Multiply,
     /// Rounds down, as does the quotient behind [`Operator::Remainder`].
-    #[strum(serialize = "/")]
+    #[strum(serialize = "/", serialize = "//")]
     Divide,
     #[strum(serialize = "%")]
     Remainder,
@@ -107,7 +107,7 @@ impl Formula {
         match &expr.kind {
             Kind::Number(Number::Int(n)) => Ok(Self::Constant(*n)),
             Kind::Name(name) => resolve(name, expr),
-            Kind::Prefix(symbol, operand) => {
+            Kind::Prefix(symbol @ ("-" | "!"), operand) => {
                 let operator = if *symbol == "-" {
                     Operator::Subtract
                 } else {

@@ -4,6 +4,7 @@ mod arguments;
 mod formula;
 mod lexer;
 mod parser;
+mod subscript;
 
 use std::fmt::Display;
 use std::ops::Range;
@@ -13,6 +14,7 @@ pub use arguments::Arguments;
 pub use formula::{Formula, Operator};
 pub use parser::{MAX_DEPTH, Parser, parse_document, parse_expression, parse_statement};
 use strum::VariantArray;
+pub(crate) use subscript::SELECT;
 
 use crate::Number;
 
@@ -55,9 +57,9 @@ pub enum Kind {
     Name(String),
     List(Vec<Expr>),
     Call(String, Vec<Statement>),
-    /// `-` or `!`. A minus before a number is part of the number.
+    /// `-`, `~` or `!`. A minus before a number is part of the number.
     Prefix(&'static str, Box<Expr>),
-    /// Arithmetic, a comparison, `&&`, `||` or the range `..`.
+    /// Arithmetic, a bit operation, a comparison, `&&`, `||` or the range `..`.
     Infix(&'static str, Box<Expr>, Box<Expr>),
     /// `x[start:stop:step, ...]`. With nothing before the bracket, `x` is an empty list.
     Slice(Box<Expr>, Vec<[Option<Expr>; 3]>),

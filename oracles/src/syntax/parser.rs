@@ -1,6 +1,7 @@
 //! Tokens to expressions, by precedence climbing.
 
 use super::lexer::{Lexer, Token};
+use super::subscript::{self, Subscript};
 use super::{Document, Expr, Kind, Span, Statement, SyntaxError};
 use crate::Number;
 
@@ -9,13 +10,17 @@ use crate::Number;
 pub const MAX_DEPTH: usize = 128;
 
 /// Infix operators, from the loosest binding to the tightest.
-const PRECEDENCE: [&[&str]; 6] = [
+const PRECEDENCE: [&[&str]; 10] = [
     &["||"],
     &["&&"],
     &["==", "!=", "<", "<=", ">", ">="],
     &[".."],
+    &["|"],
+    &["^"],
+    &["&"],
+    &["<<", ">>"],
     &["+", "-"],
-    &["*", "/", "%"],
+    &["*", "/", "//", "%"],
 ];
 
 type Parsed<T> = Result<T, SyntaxError>;
@@ -202,8 +207,8 @@ impl<'a> Parser<'a> {
     fn prefixed(&mut self) -> Parsed<Expr> {
         self.deepen()?;
         let start = self.span.start;
-        let Token::Symbol(symbol @ ("-" | "!")) = self.token else {
-            return self.sliced();
+        let Token::Symbol(symbol @ ("-" | "!" | "~")) = self.token else {
+            return self.power();
         };
         self.advance()?;
         let operand = self.prefixed()?;
@@ -215,20 +220,33 @@ impl<'a> Parser<'a> {
         Ok(self.finish(start, kind))
     }
 
+    fn power(&mut self) -> Parsed<Expr> {
+        let (start, base) = (self.span.start, self.sliced()?);
+        if !self.eat("**")? {
+            return Ok(base);
+        }
+        let exponent = self.prefixed()?;
+        Ok(self.finish(start, Kind::Infix("**", base.into(), exponent.into())))
+    }
+
     fn sliced(&mut self) -> Parsed<Expr> {
         let start = self.span.start;
         let mut value = self.atom()?;
         while self.eat("[")? {
             self.deepen()?;
-            let slices = self.items("]", Self::slice)?;
-            value = self.finish(start, Kind::Slice(value.into(), slices));
+            let items = self.items("]", Self::subscript)?;
+            value = subscript::apply(value, items, start..self.last_end);
         }
         Ok(value)
     }
 
-    fn slice(&mut self) -> Parsed<[Option<Expr>; 3]> {
-        let start = self.slice_part()?;
-        self.slice_from(start)
+    fn subscript(&mut self) -> Parsed<Subscript> {
+        match (!self.sees(":")).then(|| self.expression()).transpose()? {
+            Some(index) if !self.sees(":") => self.deepen().map(|()| Subscript::single(index)),
+            start => self
+                .slice_from(start)
+                .map(|bounds| Subscript::Slice(bounds.into())),
+        }
     }
 
     /// What follows `[`: values, or slices.

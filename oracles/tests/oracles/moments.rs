@@ -159,3 +159,23 @@ fn only_sums_need_more_than_a_half_type() {
         }
     }
 }
+
+#[test]
+fn a_mean_may_scale_first_or_run() {
+    for (seed, fill) in
+        (0..60).flat_map(|seed| ["data=exact", "data=real", "values=7..8"].map(|fill| (seed, fill)))
+    {
+        let n = [1, 3, 7, 33, 300, 1025][seed % 6];
+        let (x, expected) = judge(n, &format!("{fill}, seed={seed}"), "mean(x)");
+        let scaled = x.iter().map(|x| x * (n as f32).recip()).sum();
+        assert!(
+            accepts(&expected, [scaled]) && accepts(&expected, [welford(&x).0]),
+            "{n} of {fill}"
+        );
+        let largest = x.iter().copied().fold(0.0, |a: f32, b| a.max(b.abs()));
+        assert!(
+            largest == 0.0 || !accepts(&expected, [scaled - largest / n as f32]),
+            "{n} of {fill}"
+        );
+    }
+}

@@ -43,6 +43,34 @@ fn operators_bind_as_in_python() {
 }
 
 #[test]
+fn subscripts_powers_and_bit_operators_read_as_in_numpy() {
+    let answers: [(&str, &[usize], &[i32]); 8] = [
+        ("x[0]", &[3], &[1, 2, 3]),
+        ("x[:, -1]", &[2], &[3, 6]),
+        ("x[None, 1, None, ::2, None]", &[1, 1, 2, 1], &[4, 6]),
+        ("-x[1, 0] ** 3", &[], &[-64]),
+        ("x[0] | 8 ^ x[1] & x[0] << 1", &[3], &[9, 14, 15]),
+        ("~x[0] >> 1 + 0", &[3], &[-1, -2, -2]),
+        ("-x[1] // 4 * 10 + -x[1] % 4", &[3], &[-10, -17, -18]),
+        ("assign(x, 0, to=[:, 1:])", &[2, 3], &[1, 0, 0, 4, 0, 0]),
+    ];
+    for (text, shape, values) in answers {
+        let steps = format!("x = input(i32, [2, 3], values=[1, 2, 3, 4, 5, 6])\n{text}");
+        let result = program(&steps)
+            .evaluate(&Conventions::default())
+            .unwrap()
+            .pop()
+            .unwrap();
+        let got: Vec<_> = result.bits().iter().map(|&bits| bits as i32).collect();
+        assert_eq!(
+            (&result.layout.shape[..], &got[..]),
+            (shape, values),
+            "{text}"
+        );
+    }
+}
+
+#[test]
 fn errors_name_the_place_and_the_cause() {
     let cases = [
         ("b = flip(c)", "line 3, column 10: `c` is not defined"),
@@ -71,7 +99,18 @@ fn errors_name_the_place_and_the_cause() {
             "b = input(u8, [2], values=[1])",
             "line 3, column 27: [2] has 2 elements, not 1",
         ),
-        ("b = a[0]", "line 3, column 8: expected `:`, as in x[1:2]"),
+        (
+            "b = a[-3]",
+            "line 3, column 5: index -3 is out of range for length 2",
+        ),
+        (
+            "b = a[2]",
+            "line 3, column 5: index 2 is out of range for length 2",
+        ),
+        (
+            "b = a ** 9",
+            "line 3, column 10: an exponent is 0.5, -0.5, -1, or a whole number from 1 to 8",
+        ),
         (
             "b = stack([])",
             "line 3, column 11: expected at least one array",

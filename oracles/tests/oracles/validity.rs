@@ -71,7 +71,10 @@ fn empty_axes_and_steps_that_are_never_taken_are_valid() {
         ("conv(x[:, :, :0], w, padding=2)", &[1, 2, 2]),
         ("conv(x, w, stride=MAX)", &[1, 2, 1]),
         ("conv_transpose(x[:, :0], w[:0])", &[1, 2, 6]),
-        ("avg_pool(x, HALF, padding=0x4000000000000000)", &[1, 2, 1]),
+        (
+            "avg_pool(x, 0x4000000000000000, padding=0x2000000000000000)",
+            &[1, 2, 1],
+        ),
         ("sliding_windows(x, 2, 1, step=MAX)", &[1, 1, 4, 2]),
         (
             "binary_conv(p[:, :0], p, m, m, channels=1, padding=same_one)",
@@ -125,4 +128,13 @@ fn conventions_decide_a_negative_id() {
             );
         }
     }
+}
+
+#[test]
+fn a_padded_length_that_fits_only_unsigned_is_held_against_no_one() {
+    let text = format!(
+        "stridefuzz 1 array\n{INPUTS}\nconv(x, w, stride=0x80000000, padding=0x4000000000000000)"
+    );
+    let error = text.parse::<stridefuzz_oracles::Case>().unwrap_err();
+    assert!(error.message.starts_with("libraries differ"), "{error}");
 }

@@ -1,6 +1,6 @@
 //! A window's answers are those of the whole result.
 
-use stridefuzz_oracles::array::{Answer, Chain, Conventions, Window};
+use stridefuzz_oracles::array::{Answer, Chain, Conventions, Data, Fill, Window};
 use stridefuzz_oracles::{DType, Number, scramble};
 
 use crate::{last_step, numpy, program};
@@ -117,4 +117,84 @@ fn a_window_that_needs_too_much_is_declined() {
     ] {
         assert_eq!(last_element(&format!("{x}\n{call}")), None, "{call}");
     }
+}
+
+#[test]
+fn a_sparse_lane_has_the_answers_of_the_whole() {
+    let operands = [
+        "x",
+        "flip(x)",
+        "x[:, 3::2]",
+        "x * y",
+        "-abs(x[::-1]) + y[:1]",
+        "transpose(transpose(x)[::-1])",
+    ];
+    let rules = Conventions::default();
+    for (name, operand) in [
+        "sum", "mean", "prod", "min", "max", "argmin", "argmax", "any", "all",
+    ]
+    .into_iter()
+    .flat_map(|name| operands.iter().map(move |x| (name, x)))
+    {
+        let condition = if matches!(name, "any" | "all") {
+            "> 0"
+        } else {
+            ""
+        };
+        let program = program(&format!(
+            "x = input(f32, [2, 300], data=sparse)\ny = input(f32, [2, 300], data=sparse)\n{name}({operand} {condition}, axis=1)"
+        ));
+        let (layout, whole, _) = last_step(&program, &rules).unwrap();
+        let last = program.steps.len() - 1;
+        let chain = Chain {
+            program,
+            shown: vec![last],
+            rounded_literals: Vec::new(),
+        };
+        // The limit is below a lane's length.
+        let window = chain.evaluate_at((last, &[0, 1]), 100, &rules, &|_, _| None);
+        let got = window
+            .unwrap_or_else(|| panic!("{name} of {operand}"))
+            .into_nominal(layout.dtype);
+        assert_eq!(
+            whole.mismatches(layout.dtype, &got),
+            [0; 0],
+            "{name} of {operand}"
+        );
+    }
+}
+
+#[test]
+fn a_sparse_lane_may_pass_2_to_the_32() {
+    let x = "x = input(f64, [4294967301], data=sparse)";
+    let fill = Fill::Formula {
+        data: Data::Sparse,
+        seed: 0,
+    };
+    let around =
+        (0..=256u64).flat_map(|n| (n << 24).saturating_sub(20)..((n << 24) + 20).min(4294967301));
+    let values: Vec<_> = around
+        .map(|at| (f64::from_bits(fill.element(DType::F64, at)), at))
+        .collect();
+    let sum: f64 = values.iter().map(|(x, _)| x).sum();
+    let (max, at) = *values
+        .iter()
+        .rev()
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .unwrap();
+    assert!(at >= 1 << 32);
+    for (call, value) in [
+        ("sum(x)", sum),
+        ("mean(x)", sum / 4294967301.0),
+        ("max(x)", max),
+        ("argmax(x)", at as f64),
+    ] {
+        let (dtype, answer) = last_element(&format!("{x}\n{call}")).expect(call);
+        assert_eq!(
+            dtype.decode(answer.nominal(dtype)).to_f64(),
+            value,
+            "{call}"
+        );
+    }
+    assert_eq!(last_element(&format!("{x}\nsum(x + 1)")), None);
 }

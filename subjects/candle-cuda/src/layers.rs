@@ -5,7 +5,7 @@ use stridefuzz::array::ops::{NormKind, PoolKind, ResizeMode};
 use stridefuzz::array::{Layout, Op};
 use stridefuzz::{SubjectError, Unsupported};
 
-use crate::support::is_contiguous;
+use crate::support::{MAX_COPIES, is_contiguous};
 
 pub fn supports(op: &Op, operands: &[&Layout]) -> bool {
     let x = operands[0];
@@ -24,16 +24,19 @@ pub fn supports(op: &Op, operands: &[&Layout]) -> bool {
                 _ => false,
             },
             Op::Norm(_) => operands.iter().all(|x| is_contiguous(x)),
-            Op::Conv(op) => [&op.stride, &op.padding, &op.dilation]
-                .iter()
-                .all(is_uniform),
+            Op::Conv(op) => {
+                op.groups <= MAX_COPIES
+                    && [&op.stride, &op.padding, &op.dilation]
+                        .iter()
+                        .all(is_uniform)
+            }
             // It takes any output padding, as a longer output.
             Op::ConvTranspose(op) => {
                 [&op.stride, &op.padding, &op.output_padding, &op.dilation]
                     .iter()
                     .all(is_uniform)
                     && op.output_padding[0] < op.stride[0].max(op.dilation[0]).max(1)
-                    && (op.groups == 1 || x.rank() == 3)
+                    && (op.groups == 1 || (x.rank() == 3 && op.groups <= MAX_COPIES))
             }
             Op::Pool(op) => op.size.len() == 2 && op.stride.len() == 2 && op.padding == [0, 0],
             Op::Resize(op) => {

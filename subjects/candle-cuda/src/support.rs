@@ -6,9 +6,9 @@ use stridefuzz::array::{Layout, Op, Order, axis_index};
 
 use crate::{layers, to_candle};
 
-/// `repeat` and `pad_with_same` launch a kernel for each copy, and `cumsum` multiplies by a square
-/// matrix as wide as the axis. Past this, a case would only measure that.
-const MAX_COPIES: usize = 300;
+/// `repeat`, `pad_with_same` and a grouped convolution launch kernels for each copy or group, and
+/// `cumsum` multiplies by a square matrix as wide as the axis. Past this, a case would only time that.
+pub const MAX_COPIES: usize = 300;
 
 /// `flip` and `triu2` build their ids on the host, which for a huge axis costs gigabytes.
 const MAX_HOST_VECTOR: usize = 1 << 22;
@@ -108,7 +108,7 @@ pub fn supports(op: &Op, operands: &[&Layout]) -> bool {
                 && (!is_valid()
                     || (ids.shape == src.shape && axis_index(op.axis, x.rank()).is_ok_and(fills)))
         }
-        Op::IndexAdd(_) => is_contiguous(operands[1]) && is_contiguous(operands[2]),
+        Op::IndexAdd(_) => operands.iter().all(|operand| is_contiguous(operand)),
         _ => layers::supports(op, operands),
     }
 }

@@ -6,7 +6,8 @@ use ndarray::{ArrayD, ArrayViewD};
 use super::estimate::Estimate;
 use crate::array::ops::{
     Binary, DIVISION_ULPS, LaneOp, Lanewise, ROOT_EXP_LOG_ULPS, Reduction, TANH_ULPS, Unary,
-    accumulator, approximate_ulps, map_dots, map_lanes, map_reduced, softmax,
+    accumulator, approximate_ulps, map_dots, map_lanes, map_reduced, running_mean_roundings,
+    softmax,
 };
 use crate::array::{Answer, Conventions, Layout, NanRule, Op, axis_index};
 use crate::{DType, FloatFormat, Number};
@@ -213,7 +214,17 @@ impl Arithmetic {
     fn reduce(&self, kind: Reduction, lane: &[Estimate]) -> Estimate {
         match kind {
             Reduction::Sum => self.sum(lane.iter().copied()),
-            Reduction::Mean => self.share(self.sum(lane.iter().copied()), lane.len() as f64),
+            Reduction::Mean => {
+                let n = lane.len() as f64;
+                let mean = self.share(self.sum(lane.iter().copied()), n);
+                let running = running_mean_roundings(n) * self.accumulator.epsilon() / 2.0;
+                match mean.value.is_infinite() {
+                    true => Estimate::OPEN,
+                    false => {
+                        mean.widened(running * mean.magnitude() + n * self.accumulator.min_normal())
+                    }
+                }
+            }
             Reduction::Min => self.extreme(lane, f64::min),
             Reduction::Max => self.extreme(lane, f64::max),
             Reduction::Any | Reduction::All => settled_if(!lane.iter().any(|x| x.is_open())),

@@ -10,6 +10,9 @@ use crate::array::ops::{
 use crate::array::{Answer, Array, Conventions, Layout, NegativeIds, Op};
 use crate::{DType, Number};
 
+/// The elements that a rule reads for one answer, each with its operand's place.
+type Reads = [(usize, Estimate)];
+
 /// The result of a valid request that has elements. `None` if no bound can be carried.
 pub fn estimate(
     op: &Op,
@@ -20,8 +23,8 @@ pub fn estimate(
 ) -> Option<Vec<Estimate>> {
     let on = Arithmetic::new(result.dtype, rules);
     let layouts: Vec<_> = operands.iter().map(|x| &x.nominal.layout).collect();
-    // What `combine` makes of the elements that the operation's rule reads, each with its operand.
-    let by_reads = |combine: &dyn Fn(&[(usize, Estimate)]) -> Estimate| {
+    // What `combine` makes of the elements that the operation's rule reads.
+    let by_reads = |combine: &dyn Fn(&Reads) -> Estimate| {
         let rule = op.definition().rule(&layouts, result, rules)?;
         let flat: Vec<_> = x.iter().map(|x| x.as_slice()).collect::<Option<_>>()?;
         let reads = |position| {
@@ -35,7 +38,7 @@ pub fn estimate(
                 .collect::<Vec<_>>(),
         )
     };
-    let lane = |reads: &[(usize, Estimate)]| Vec::from_iter(reads.iter().map(|read| read.1));
+    let lane = |reads: &Reads| Vec::from_iter(reads.iter().map(|read| read.1));
 
     let carried = match meaning(op) {
         Op::Conv(_) | Op::ConvTranspose(_) => return by_reads(&|reads| on.taps(reads)),
@@ -116,7 +119,7 @@ impl Arithmetic {
     }
 
     /// The sum of each weight times the element read after it, or times 0 if there is none.
-    fn taps(&self, reads: &[(usize, Estimate)]) -> Estimate {
+    fn taps(&self, reads: &Reads) -> Estimate {
         let taps = reads.chunk_by(|_, next| next.0 == 0);
         self.sum(taps.map(|tap| match *tap {
             [(_, weight), (_, element)] => weight.times(element, self.accumulator),

@@ -1,7 +1,7 @@
 //! Convolutions in one or two dimensions, as in PyTorch, by the rules of `matmul`.
 
 use super::elementwise::common_dtype;
-use super::spatial::{Sweep, per_axis_or, plane, spatial_axes};
+use super::spatial::{Sweep, checked_coordinate, per_axis_or, plane, spatial_axes};
 use super::sum::Sum;
 use super::{Definition, Operands, Rule};
 use crate::array::layout::checked_length;
@@ -197,7 +197,7 @@ fn covered(sweep: Sweep, places: usize, extra: usize) -> Result<usize, NoResult>
     let padded = moves
         .checked_mul(sweep.stride)
         .and_then(|n| n.checked_add(span)?.checked_add(extra));
-    match checked_length(padded)?.checked_sub(sweep.padding.saturating_mul(2)) {
+    match checked_coordinate(padded)?.checked_sub(sweep.padding.saturating_mul(2)) {
         None => invalid("the padding is longer than the output"),
         Some(0) => Err(NoResult::Undefined(
             "libraries differ on padding that leaves no output".into(),

@@ -199,6 +199,17 @@ impl Binary {
         ("/", Self::Divide),
     ];
 
+    /// These are read too, but written by name.
+    const OTHER_SYMBOLS: [(&str, Self); 7] = [
+        ("//", Self::FloorDivide),
+        ("%", Self::Remainder),
+        ("<<", Self::LeftShift),
+        (">>", Self::RightShift),
+        ("&", Self::BitwiseAnd),
+        ("|", Self::BitwiseOr),
+        ("^", Self::BitwiseXor),
+    ];
+
     pub fn takes(self, dtype: DType) -> bool {
         match self {
             Self::Maximum | Self::Minimum => true,
@@ -212,6 +223,7 @@ impl Binary {
     pub(in crate::array) fn from_symbol(symbol: &str) -> Option<Self> {
         Self::SYMBOLS
             .into_iter()
+            .chain(Self::OTHER_SYMBOLS)
             .find_map(|(text, op)| (text == symbol).then_some(op))
     }
 

@@ -64,7 +64,7 @@ pub(super) use lanewise::{map_lanes, softmax};
 pub(super) use matmul::map_dots;
 pub(super) use reduce::map_reduced;
 pub(super) use signature::{ARRAYS, signature};
-pub(super) use sum::accumulator;
+pub(super) use sum::{accumulator, running_mean_roundings};
 pub(super) use views::{stretch, stretched};
 
 use super::{Answer, Array, Conventions, Expected, Input, Layout, NoResult};

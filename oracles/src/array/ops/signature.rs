@@ -1,7 +1,7 @@
 //! How each function of the text form is read.
 
 use super::*;
-use crate::syntax::{Arguments, Expr, SyntaxError};
+use crate::syntax::{Arguments, Expr, SELECT, SyntaxError};
 
 /// Reads the arguments after the operands, given the rank of the first operand.
 type ReadArguments = Box<dyn FnOnce(&mut Arguments<'_>, usize) -> Result<Op, SyntaxError>>;
@@ -141,7 +141,11 @@ pub(in crate::array) fn signature(name: &str, output: Option<&Expr>) -> Option<S
     }
 }
 
-/// The names of the operands of the function `name`, if the text form has it.
-pub fn operands_of(name: &str) -> Option<&'static [&'static str]> {
-    signature(name, None).map(|(operands, _)| operands)
+/// The names of the operands of the function `name`, if the text form has it. `output` is the
+/// argument of that name.
+pub fn operands_of(name: &str, output: Option<&Expr>) -> Option<&'static [&'static str]> {
+    match name {
+        SELECT => Some(&["x"]),
+        _ => signature(name, output).map(|(operands, _)| operands),
+    }
 }

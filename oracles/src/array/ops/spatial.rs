@@ -48,6 +48,16 @@ pub(super) fn plane<T: Copy>(list: &[T], row: T) -> [T; 2] {
     list.last_chunk().copied().unwrap_or([row, list[0]])
 }
 
+/// A padded length or a span, which some libraries hold in a signed integer.
+pub(super) fn checked_coordinate(length: Option<usize>) -> Result<usize, NoResult> {
+    match checked_length(length)? {
+        length if i64::try_from(length).is_ok() => Ok(length),
+        _ => Err(NoResult::Undefined(
+            "libraries differ on a padded length between 2^63 and 2^64".into(),
+        )),
+    }
+}
+
 /// A filter that moves along one axis.
 #[derive(Clone, Copy)]
 pub(super) struct Sweep {
@@ -72,7 +82,7 @@ impl Sweep {
         if [self.taps, self.stride, self.dilation].contains(&0) {
             return invalid("a filter's size, stride or dilation is 0");
         }
-        checked_length(
+        checked_coordinate(
             (self.taps - 1)
                 .checked_mul(self.dilation)
                 .and_then(|n| n.checked_add(1)),
@@ -81,7 +91,7 @@ impl Sweep {
 
     /// How many places the filter has on an axis that is padded at both ends.
     pub fn places(self, length: usize) -> Result<usize, NoResult> {
-        let padded = checked_length(
+        let padded = checked_coordinate(
             self.padding
                 .checked_mul(2)
                 .and_then(|n| n.checked_add(length)),

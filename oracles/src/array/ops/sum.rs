@@ -23,6 +23,13 @@ pub(super) fn half_rounding(dtype: DType) -> (f64, f64) {
     }
 }
 
+/// What Welford's running mean of `n` terms adds to the `n` roundings of their mean magnitude. Each
+/// step's difference and division are 7 roundings, and the differences add up to 2 + ln n times the
+/// terms' magnitudes.
+pub(in crate::array) fn running_mean_roundings(n: f64) -> f64 {
+    7.0 * (2.0 + n.max(1.0).ln())
+}
+
 /// A running sum, which knows how far any order of its terms can be from it.
 pub(super) struct Sum {
     dtype: DType,
@@ -128,11 +135,20 @@ impl Sum {
             .then_some((self.value, if is_exact { 0.0 } else { error }))
     }
 
-    /// The answer for this float sum divided by `count`.
+    /// The answer for this float sum divided by `count`. A subject may scale the terms before it adds
+    /// them, or keep a running mean, so even whole numbers may round.
     pub fn mean(&self, count: f64) -> Answer {
-        self.bounded().map_or(Answer::Any, |(sum, error)| {
-            Answer::within(self.dtype, sum / count, DIVISION_ULPS + 0.5, error / count)
-        })
+        let Some((sum, _)) = self.bounded() else {
+            return Answer::Any;
+        };
+        if sum.is_infinite() {
+            // A running mean subtracts the infinity from itself.
+            return Answer::one_of([sum, f64::NAN].map(|x| self.dtype.encode(Number::Float(x))));
+        }
+        let n = self.terms as f64;
+        let slack = (n + running_mean_roundings(n)) * (self.format.epsilon() + f64::EPSILON) / 2.0;
+        let error = slack.exp_m1() * self.magnitude / count + n * self.format.min_normal();
+        Answer::within(self.dtype, sum / count, DIVISION_ULPS + 0.5, error)
     }
 
     pub fn answer(&self) -> Answer {

@@ -58,14 +58,7 @@ impl Window<'_> {
 
     /// The places on an axis of this length that some elements of a step's result name.
     fn ids(&self, step: usize, positions: &[u64], length: usize) -> Option<Vec<u64>> {
-        let window = Window {
-            input: self.input,
-            ..Window::new(self.program, self.layouts, self.known)
-        };
-        let (dtype, expected) = (
-            self.layouts[step].dtype,
-            window.expected(step, positions, &self.rules)?,
-        );
+        let (dtype, expected) = (self.layouts[step].dtype, self.look_at(step, positions)?);
         let place = |i: usize| match expected.answer(i) {
             Answer::Bits(bits) => resolve_id(dtype.decode(bits).to_i128(), length, &self.rules)
                 .ok()

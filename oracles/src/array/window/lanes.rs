@@ -32,7 +32,16 @@ impl Window<'_> {
         let reduced = distinct_axes(axes, x.rank()).ok()?;
         let kept = only(&x, |axis| !reduced.contains(&axis));
         let (starts, picks) = distinct(positions.iter().map(|&p| kept.address(p)).collect());
-        let lanes = self.lanes(operand, &starts, &only(&x, |axis| reduced.contains(&axis)))?;
+        let lane = only(&x, |axis| reduced.contains(&axis));
+        if let Op::Reduce(op) = &each_row
+            && starts.len().saturating_mul(lane.len()) > self.limit
+        {
+            return Some((
+                self.sparsely_reduced(op.kind, operand, &starts, &lane)?,
+                Some(picks),
+            ));
+        }
+        let lanes = self.lanes(operand, &starts, &lane)?;
         Some((self.push(each_row, vec![lanes]), Some(picks)))
     }
 

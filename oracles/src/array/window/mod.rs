@@ -5,6 +5,7 @@
 
 mod indexed;
 mod lanes;
+mod sparse;
 
 use super::ops::{
     CopyMode, Excerpt, IndexAdd, Lanewise, Reduce, Reshape, Scatter, ScatterOp, Take, Var, Where,
@@ -114,6 +115,15 @@ impl<'a> Window<'a> {
             ),
             None => all,
         })
+    }
+
+    /// The answers for some elements of a step, on which the small program depends.
+    fn look_at(&self, step: usize, positions: &[u64]) -> Option<Expected> {
+        let window = Window {
+            input: self.input,
+            ..Window::new(self.program, self.layouts, self.known)
+        };
+        window.expected(step, positions, &self.rules)
     }
 
     fn push(&mut self, op: impl Into<Op>, operands: Vec<usize>) -> usize {

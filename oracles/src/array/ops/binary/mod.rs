@@ -9,10 +9,9 @@ pub use output::BinaryOutput;
 use output::{Count, Transform};
 use strum::{Display, EnumString, VariantArray};
 
-use super::spatial::Sweep;
+use super::spatial::{Sweep, checked_coordinate};
 use super::{Definition, Operands, Read, Rule, require_dtype};
 use crate::DType;
-use crate::array::layout::checked_length;
 use crate::array::{Conventions, Layout, NoResult, invalid};
 use crate::syntax::{Arguments, Expr, SyntaxError};
 
@@ -130,7 +129,8 @@ impl BinaryConv {
         }
         let span = sweep.span()?;
         let places = length.div_ceil(sweep.stride);
-        let covered = checked_length(span.checked_add(places.saturating_sub(1) * sweep.stride))?;
+        let covered =
+            checked_coordinate(span.checked_add(places.saturating_sub(1) * sweep.stride))?;
         let padding = covered.saturating_sub(length) / 2;
         Ok((Sweep { padding, ..sweep }, places))
     }
