@@ -1,5 +1,7 @@
 //! Making a failing case minimal, without sliding into another bug.
 
+use std::cmp::Reverse;
+
 use stridefuzz_oracles::Case;
 
 use crate::family::Profile;
@@ -46,21 +48,22 @@ pub fn minimize(mut best: Failing, mut check: impl FnMut(&Case) -> Option<Verdic
             let nearest = passing
                 .into_iter()
                 .filter(|(lighter, _)| *lighter < weight)
-                .max_by_key(|(weight, _)| *weight);
+                .map(|(weight, case)| (weight, changed_lines(&best.case, &case)))
+                .max_by_key(|(weight, lines)| (*weight, Reverse(lines.len())));
             best.finding
                 .details
-                .extend(nearest.map(|(_, case)| nearest_that_passes(&best.case, &case)));
+                .extend(nearest.map(|(_, lines)| format!("passes with {}", lines.join("; "))));
             return best;
         }
     }
 }
 
 /// The lines in which a passing case differs from the failing one.
-fn nearest_that_passes(failing: &Case, passing: &Case) -> String {
+fn changed_lines(failing: &Case, passing: &Case) -> Vec<String> {
     let (failing, passing) = (failing.to_string(), passing.to_string());
-    let changed: Vec<_> = passing
+    passing
         .lines()
         .filter(|line| !failing.lines().any(|same| same == *line))
-        .collect();
-    format!("passes with {}", changed.join("; "))
+        .map(String::from)
+        .collect()
 }

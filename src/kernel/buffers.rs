@@ -8,7 +8,7 @@ use stridefuzz_vgpu::{Buffer, VirtualGpu};
 use super::driver::{Driver, DriverError};
 use super::extent::Runs;
 use super::plan::{FEW_ELEMENTS, Plan};
-use super::spec::Access;
+use super::spec::{Access, FULL_ALIGNMENT};
 use crate::SubjectError;
 use crate::device_memory::DeviceMemory;
 
@@ -47,8 +47,11 @@ impl<'a> DeviceBuffer<'a> {
             arg.dtype.size() as u64,
         );
         let guard = if gpu.is_some() { 0 } else { GUARD_BYTES };
-        let start = guard + plan.choices[index].offset;
-        let len = start + extent.span() * size + extent.pad + guard;
+        let bytes = extent.span() * size + extent.pad;
+        // The driver makes no empty allocation, so an empty buffer lies at the end of a short one.
+        let lead = if bytes == 0 { FULL_ALIGNMENT } else { 0 };
+        let start = guard + lead + plan.choices[index].offset;
+        let len = start + bytes + guard;
         let buffer = Self {
             driver,
             plan,

@@ -6,7 +6,7 @@ use strum::VariantArray;
 
 use super::file::spec_of;
 use super::plan::{FEW_ELEMENTS, MAX_COST, Plan};
-use super::solve::solve;
+use super::solve::{Moves, solve};
 use super::spec::{Role, Spec};
 use crate::entropy::{Entropy, hash};
 use crate::family::Profile;
@@ -130,7 +130,11 @@ fn smaller_sizes(spec: &Spec, sizes: &[u64], is_costly: bool) -> Vec<Vec<u64>> {
     let total = |sizes: &[u64]| sizes.iter().map(|&size| u128::from(size)).sum::<u128>();
     let mut found = Vec::new();
     let mut offer = |mut candidate: Vec<u64>, fixed| {
-        let is_allowed = solve(&conditions, &mut candidate, fixed, &mut Entropy::new(&[])).is_ok();
+        let moves = |variable| match Some(variable) == fixed {
+            true => Moves::Never,
+            false => Moves::IfNeeded,
+        };
+        let is_allowed = solve(&conditions, &mut candidate, moves, &mut Entropy::new(&[])).is_ok();
         if is_allowed && total(&candidate) < total(sizes) && !found.contains(&candidate) {
             found.push(candidate);
         }
@@ -143,8 +147,11 @@ fn smaller_sizes(spec: &Spec, sizes: &[u64], is_costly: bool) -> Vec<Vec<u64>> {
         let nearer = (1..64)
             .step_by(if is_costly { 4 } else { 1 })
             .map(|shift| size - (size >> shift).max(1).min(size));
+        // Just below a wrap is where a case is likeliest to pass again.
+        let unwrapped = (29..=32).map(|bit| (1 << bit) - 1);
         let mut targets: Vec<_> = (0..4)
             .chain(remainders)
+            .chain(unwrapped)
             .chain(nearer)
             .filter(|&target| target < size)
             .collect();

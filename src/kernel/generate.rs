@@ -5,12 +5,13 @@ mod huge;
 use std::sync::Arc;
 
 use stridefuzz_oracles::kernel::{Choice, Texture};
+use stridefuzz_oracles::scramble;
 use stridefuzz_oracles::syntax::{Formula, Operator, SyntaxError};
 use strum::VariantArray;
 
 use super::expect::Expectation;
 use super::plan::{MAX_BLOCKS_YZ, MAX_COST, Plan};
-use super::solve::{MAX_SIZE, solve};
+use super::solve::{MAX_SIZE, Moves, solve};
 use super::spec::{Contents, FULL_ALIGNMENT, Spec};
 use crate::entropy::{Entropy, stretch};
 
@@ -101,7 +102,7 @@ impl Generator {
         let (mut failures, mut costs) = (vec![0; spec.contract.len()], Vec::new());
         let (mut answered, mut unanswered, mut launched) = (false, None, false);
         for seed in 0..SURVEY {
-            let bytes = stretch(&seed.to_le_bytes());
+            let bytes = stretch(&scramble(seed).to_le_bytes());
             let entropy = &mut Entropy::new(&bytes);
             // Distinct lengths come first, since equal ones hide shapes that disagree.
             let mut sizes = if seed == 0 {
@@ -171,7 +172,12 @@ impl Generator {
             .map(|condition| &condition.formula)
             .chain(extra)
             .collect();
-        solve(&conditions, sizes, None, entropy)
+        // A stride follows from the lengths. Moving those to suit it would make them all small.
+        let moves = |variable: usize| match self.uses[variable] {
+            Use::Stride => Moves::First,
+            _ => Moves::IfNeeded,
+        };
+        solve(&conditions, sizes, moves, entropy)
     }
 
     pub fn generate(&self, entropy: &mut Entropy<'_>) -> Option<Plan<'_>> {

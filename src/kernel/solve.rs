@@ -13,12 +13,19 @@ const MOVES_PER_CONDITION: usize = 4;
 /// How far to walk when a condition's terms suggest nothing, as those of `(N + 3) % 7 == 0` do not.
 const WALK: u64 = 64;
 
-/// Changes `sizes`, but not the one that is `fixed`, until every condition holds. The error is the
-/// position of one that still does not.
+/// How readily a variable is moved.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Moves {
+    First,
+    IfNeeded,
+    Never,
+}
+
+/// Changes `sizes` until every condition holds. The error is the position of one that still does not.
 pub fn solve(
     conditions: &[&Formula],
     sizes: &mut [u64],
-    fixed: Option<usize>,
+    moves: impl Fn(usize) -> Moves,
     dice: &mut Entropy<'_>,
 ) -> Result<(), usize> {
     let first_broken = |sizes: &[u64]| {
@@ -32,21 +39,22 @@ pub fn solve(
         };
         let mut variables: Vec<_> = conditions[broken]
             .variables()
-            .filter(|&variable| Some(variable) != fixed)
+            .filter(|&variable| moves(variable) != Moves::Never)
             .collect();
         variables.sort_unstable();
         variables.dedup();
         dice.shuffle(&mut variables);
+        variables.sort_by_key(|&variable| moves(variable));
         let kept: Vec<_> = conditions
             .iter()
             .copied()
             .filter(|condition| condition.holds(sizes))
             .collect();
         // A move that keeps what already holds is better than one that has to be made up for.
-        let mut moves = [&kept[..], &[]]
+        let mut tries = [&kept[..], &[]]
             .into_iter()
             .flat_map(|kept| variables.iter().map(move |&variable| (variable, kept)));
-        let found = moves.find_map(|(variable, kept)| {
+        let found = tries.find_map(|(variable, kept)| {
             Some((
                 variable,
                 Move {

@@ -81,9 +81,10 @@ pub fn describe_recorded(recorded: &Recorded) -> String {
 pub fn summarize(outcome: &Outcome) -> String {
     let tally = &outcome.tally;
     let mut text = format!(
-        "{} cases: {} compared ({} invalid requests refused), {} unsupported, {} inconclusive, in {:.1} CPU-seconds\n",
+        "{} cases: {} compared ({} past 2^31, {} rightly refused), {} unsupported, {} inconclusive, in {:.1} CPU-seconds\n",
         tally.cases(),
         tally.compared,
+        tally.huge,
         tally.refused,
         tally.unsupported,
         tally.inconclusive,

@@ -56,7 +56,8 @@ fn a_finding_shrinks_within_the_contract() {
 
 #[test]
 fn a_size_that_the_kernel_compares_against_is_tried() {
-    let output = fuzz(sample("faulty", "tuned_copy"), "tuned_copy.toml", "3000");
+    let folder = sample("faulty", "tuned_copy");
+    let output = fuzz(&folder, "tuned_copy.toml", "3000");
     assert!(all(&output).contains("R = 1, W = 2880;"), "{output:#?}");
 }
 

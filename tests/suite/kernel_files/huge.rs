@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use stridefuzz::oracles::scramble;
 use stridefuzz::shrink::Failing;
 use stridefuzz::{Case, Finding, Harness, Kind, Verdict, report};
 use tempfile::tempdir;
@@ -13,7 +14,7 @@ use super::{copy_sample, root};
 fn first_overflow(harness: &mut Harness) -> Option<Failing> {
     let target = harness.targets().remove(0);
     (0..20_000u64).find_map(|seed| {
-        let case = harness.generate(&target, &seed.to_le_bytes())?;
+        let case = harness.generate(&target, &scramble(seed).to_le_bytes())?;
         let finding = harness.check(&case).finding()?.clone();
         assert!(finding.overflow.is_some(), "{case}\n{finding:#?}");
         Some(Failing { case, finding })
@@ -79,10 +80,13 @@ fn a_narrow_kernel_of_the_engine_overflows_without_its_guard() {
     };
     let (mut unguarded, _folder) = file(0);
     let Failing { case, finding } = first_overflow(&mut unguarded).unwrap();
-    assert!(matches!(
-        finding.kind,
-        Kind::OutOfBounds | Kind::WrongValue | Kind::Uninitialized | Kind::Race
-    ));
+    assert!(
+        matches!(
+            finding.kind,
+            Kind::OutOfBounds | Kind::WrongValue | Kind::Uninitialized | Kind::Race
+        ),
+        "{finding:#?}"
+    );
     assert!(finding.overflow.unwrap().starts_with("walk.cuh:"));
 
     let (mut guarded, _folder) = file(1);

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use stridefuzz::kernel::Kernels;
+use stridefuzz::oracles::scramble;
 use stridefuzz::{Case, Device, Harness, Verdict};
 use tempfile::tempdir;
 
@@ -30,7 +31,7 @@ pub fn open(file: &Path) -> Harness {
 fn cases(harness: &Harness, count: u64) -> Vec<Case> {
     let target = &harness.targets()[0];
     (0..count)
-        .filter_map(|seed| harness.generate(target, &seed.to_le_bytes()))
+        .filter_map(|seed| harness.generate(target, &scramble(seed).to_le_bytes()))
         .collect()
 }
 
@@ -68,7 +69,7 @@ fn faulty_kernels_are_found() {
         let target = &harness.targets()[0];
         let is_found = (0..5000u64).any(|seed| {
             let verdict = harness
-                .generate(target, &seed.to_le_bytes())
+                .generate(target, &scramble(seed).to_le_bytes())
                 .map(|case| harness.check(&case));
             verdict
                 .as_ref()
