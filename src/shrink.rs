@@ -17,6 +17,10 @@ pub struct Failing {
 /// Counted in checks and not in seconds, so that a seeded run repeats. Most cases need a few hundred.
 const MAX_CHECKS: usize = 20_000;
 
+/// A case that runs whole can cost far more than a huge one. Above this weight it is not tried for
+/// an overflow, which it is too small to have.
+const QUICK: usize = 1 << 13;
+
 /// Takes simpler cases with the same cause until there is none, or until `check` gives up.
 pub fn minimize(mut best: Failing, mut check: impl FnMut(&Case) -> Option<Verdict>) -> Failing {
     let cause = best.finding.cause();
@@ -27,6 +31,10 @@ pub fn minimize(mut best: Failing, mut check: impl FnMut(&Case) -> Option<Verdic
         let mut passing = Vec::new();
         let Profile { huge, weight, .. } = family::profile(&best.case);
         for (position, case) in family::simpler(&best.case).enumerate().skip(resume_at) {
+            let profile = family::profile(&case);
+            if huge && best.finding.overflow.is_some() && !profile.huge && profile.weight > QUICK {
+                continue;
+            }
             checks += 1;
             match (checks <= MAX_CHECKS).then(|| check(&case)).flatten() {
                 None => return best,
@@ -39,7 +47,7 @@ pub fn minimize(mut best: Failing, mut check: impl FnMut(&Case) -> Option<Verdic
                     continue 'gained;
                 }
                 Some(Verdict::Agree(agreement)) if huge && !agreement.refused => {
-                    passing.push((family::profile(&case).weight, case));
+                    passing.push((profile.weight, case));
                 }
                 Some(_) => {}
             }
@@ -49,6 +57,7 @@ pub fn minimize(mut best: Failing, mut check: impl FnMut(&Case) -> Option<Verdic
                 .into_iter()
                 .filter(|(lighter, _)| *lighter < weight)
                 .map(|(weight, case)| (weight, changed_lines(&best.case, &case)))
+                .filter(|(_, lines)| !lines.is_empty())
                 .max_by_key(|(weight, lines)| (*weight, Reverse(lines.len())));
             best.finding
                 .details
@@ -58,9 +67,12 @@ pub fn minimize(mut best: Failing, mut check: impl FnMut(&Case) -> Option<Verdic
     }
 }
 
-/// The lines in which a passing case differs from the failing one.
+/// The lines in which a passing case differs from the failing one. None if it has other steps.
 fn changed_lines(failing: &Case, passing: &Case) -> Vec<String> {
     let (failing, passing) = (failing.to_string(), passing.to_string());
+    if failing.lines().count() != passing.lines().count() {
+        return Vec::new();
+    }
     passing
         .lines()
         .filter(|line| !failing.lines().any(|same| same == *line))

@@ -19,7 +19,7 @@ use nix::unistd::Pid;
 
 use super::protocol::{self, Reply, Request, WORKER_VARIABLE};
 use super::slot::Slot;
-use crate::{Finding, Kind, Verdict};
+use crate::{Case, Finding, Kind, Verdict, family};
 
 /// How often a silent worker is looked at.
 const POLL: Duration = Duration::from_millis(50);
@@ -35,6 +35,13 @@ const WAITING_FACTOR: u32 = 12;
 const START_PATIENCE: Duration = Duration::from_secs(300);
 
 const LIBFUZZER_BANNER: [&str; 2] = ["INFO: ", "WARNING: Failed to find function"];
+
+/// The last words of Rust's allocator, of libFuzzer's limit and of C++.
+const OUT_OF_MEMORY: [&str; 3] = [
+    "memory allocation of",
+    "libFuzzer: out-of-memory",
+    "std::bad_alloc",
+];
 
 pub enum Event {
     Reply(Reply),
@@ -223,22 +230,52 @@ impl Process {
     }
 }
 
-/// The verdict for a case that cost a worker. Running out of memory outside any call into the
-/// subject is the harness's doing.
-pub fn verdict_on_loss(finding: Finding) -> Verdict {
-    let out_of_memory = finding
-        .details
-        .iter()
-        .any(|line| line.starts_with("memory allocation of"));
-    if out_of_memory && finding.op.is_none() {
-        Verdict::Inconclusive("the oracle ran out of memory".into())
-    } else {
-        finding.into()
-    }
+/// The verdict for a case that cost a worker.
+pub fn verdict_on_loss(finding: Finding, case: &Case) -> Verdict {
+    let says_so = |line: &String| OUT_OF_MEMORY.iter().any(|words| line.contains(words));
+    let out_of_memory = finding.details.iter().any(says_so);
+    // Only device memory is sparse, and only kernels are sampled: the host pays in full.
+    let is_huge = family::profile(case).huge;
+    Verdict::Inconclusive(match &finding.op {
+        None if out_of_memory => "the oracle ran out of memory".into(),
+        Some(op) if is_huge && out_of_memory => {
+            format!("{op} needs too much host memory for a huge case")
+        }
+        Some(op) if is_huge && finding.kind == Kind::Hang => {
+            format!("{op} takes too long on the host for a huge case")
+        }
+        _ => return finding.into(),
+    })
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
         let _ = self.reap();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_host_may_lack_the_memory_or_the_time_for_a_huge_case_only() {
+        let is_finding = |length: u64, kind, last_words: &str| {
+            let case = format!("stridefuzz 1 array\nb = flip(input(f32, [{length}]))");
+            let loss = Finding {
+                op: Some("flip".into()),
+                ..Finding::new(kind, "").detail(last_words)
+            };
+            verdict_on_loss(loss, &case.parse().unwrap())
+                .finding()
+                .is_some()
+        };
+        for (kind, last_words) in [
+            (Kind::Crash, "SUMMARY: libFuzzer: out-of-memory"),
+            (Kind::Hang, ""),
+        ] {
+            assert!(is_finding(5, kind, last_words) && !is_finding(1 << 31, kind, last_words));
+        }
+        assert!(is_finding(1 << 31, Kind::Crash, "a segfault"));
     }
 }

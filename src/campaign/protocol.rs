@@ -53,6 +53,7 @@ pub enum Reply {
     },
     /// While fuzzing: the first case with this cause of a finding, or this reason for no verdict.
     Notable {
+        seen: std::time::SystemTime,
         case: String,
         verdict: Verdict,
     },

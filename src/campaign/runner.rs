@@ -105,9 +105,11 @@ impl<'a> Runner<'a> {
                 findings,
             );
             match event {
-                Event::Reply(Reply::Notable { case, verdict }) => {
-                    self.record(case.parse()?, verdict)?
-                }
+                Event::Reply(Reply::Notable {
+                    case,
+                    verdict,
+                    seen,
+                }) => self.record(case.parse()?, verdict, seen.elapsed().unwrap_or_default())?,
                 Event::Reply(Reply::Worn) => break None,
                 Event::Reply(_) => return Ok(true),
                 Event::Died(finding) => break Some(*finding),
@@ -176,7 +178,7 @@ impl<'a> Runner<'a> {
         let verdict = match finding {
             // People, and a kernel short of memory, kill innocent workers too.
             Some(finding) if was_killed(&finding) => Some(self.sandbox.check(&case)?),
-            finding => finding.map(verdict_on_loss),
+            finding => finding.map(|finding| verdict_on_loss(finding, &case)),
         };
         let finding = verdict.as_ref().and_then(Verdict::finding);
         let requests = family::profile(&case).requests;
@@ -196,10 +198,11 @@ impl<'a> Runner<'a> {
             return Ok(());
         };
         self.round.state().tallies[self.job].count(&verdict);
-        self.record(case, verdict)
+        self.record(case, verdict, Duration::ZERO)
     }
 
-    fn record(&mut self, case: Case, verdict: Verdict) -> Result<()> {
+    /// A verdict has an `age` if it waited while an earlier finding was shrunk.
+    fn record(&mut self, case: Case, verdict: Verdict, age: Duration) -> Result<()> {
         let round = self.round;
         round.state().outcome.note(&verdict);
         let failing = match verdict {
@@ -219,6 +222,7 @@ impl<'a> Runner<'a> {
                 .print(&report::describe(&failing.finding, Some(&failing.case)))
         })?;
         let mut recorded = reproducer.record(failing.clone(), &saved);
+        recorded.first_seen_seconds = (recorded.first_seen_seconds - age.as_secs_f64()).max(0.0);
         let shrunk =
             investigate(&mut self.sandbox, &failing, || round.interrupted()).and_then(|smallest| {
                 match smallest {

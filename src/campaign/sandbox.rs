@@ -7,7 +7,7 @@ use stridefuzz_oracles::Case;
 
 use super::process::{Event, Process, verdict_on_loss};
 use super::protocol::{Reply, Request};
-use crate::{Device, Verdict};
+use crate::{Device, Finding, Verdict};
 
 pub struct Sandbox {
     process: Option<Process>,
@@ -42,17 +42,18 @@ impl Sandbox {
             target: target.into(),
             input: input.into(),
         })? {
-            Reply::Case(text) => Ok(text.map(|text| text.parse()).transpose()?),
+            Ok(Reply::Case(text)) => Ok(text.map(|text| text.parse()).transpose()?),
             _ => bail!("the worker was lost while it generated a case for {target}"),
         }
     }
 
     pub fn check(&mut self, case: &Case) -> Result<Verdict> {
-        let Reply::Checked { verdict, survives } = self.ask(&Request::Check {
+        let (verdict, survives) = match self.ask(&Request::Check {
             case: case.to_string(),
-        })?
-        else {
-            bail!("a worker answered out of turn");
+        })? {
+            Ok(Reply::Checked { verdict, survives }) => (verdict, survives),
+            Ok(_) => bail!("a worker answered out of turn"),
+            Err(loss) => (verdict_on_loss(*loss, case), false),
         };
         if !survives {
             self.process = None;
@@ -66,20 +67,17 @@ impl Sandbox {
         Ok(self.process.insert(process))
     }
 
-    fn ask(&mut self, request: &Request) -> Result<Reply> {
+    /// The worker's reply, or how it was lost.
+    fn ask(&mut self, request: &Request) -> Result<Result<Reply, Box<Finding>>> {
         let patience = self.patience;
         let process = self.process()?;
         process.send(request);
         loop {
-            let finding = match process.next_event()? {
-                Event::Reply(reply) => return Ok(reply),
-                Event::Died(finding) => *finding,
-                Event::Silence if process.is_stuck(patience) => process.hang(),
+            return Ok(match process.next_event()? {
+                Event::Reply(reply) => Ok(reply),
+                Event::Died(finding) => Err(finding),
+                Event::Silence if process.is_stuck(patience) => Err(process.hang().into()),
                 Event::Silence => continue,
-            };
-            return Ok(Reply::Checked {
-                verdict: verdict_on_loss(finding),
-                survives: false,
             });
         }
     }

@@ -8,7 +8,7 @@ use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 use nix::sys::signal::Signal;
@@ -121,6 +121,7 @@ fn fuzz(harness: Harness, mut job: Job, channel: UnixStream, slot: &'static Shar
                 tell(Reply::Notable {
                     case: case.to_string(),
                     verdict: verdict.clone(),
+                    seen: SystemTime::now(),
                 });
             }
             let survives = session.harness.survives(&verdict);

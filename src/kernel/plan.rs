@@ -22,7 +22,7 @@ const PAGE_BYTES: u64 = 4096;
 pub const FEW_ELEMENTS: u64 = 1 << 11;
 
 /// The costliest case that is run whole. The oracle holds a hundred bytes or so for each element.
-pub const MAX_COST: u64 = 1 << 22;
+pub const MAX_COST: u64 = 1 << 21;
 
 /// A launch for given sizes, which may be past what a card accepts.
 #[derive(Clone, Copy)]

@@ -32,25 +32,24 @@ fn barrier_of(program: &Program, group: Group) -> program::Barrier {
     }
 }
 
-fn divergence(
-    context: &Context,
-    warp: &Warp,
-    group: Group,
-    (thread, other): (usize, Group),
-) -> Box<Stop> {
+/// The first of a warp's lanes that wait at one place, and that place.
+fn waiter(warp: &Warp, group: Group) -> (usize, Group) {
+    (warp.index * WARP + lanes::first(group.lanes), group)
+}
+
+/// The later barrier is blamed whichever was reached first, so that one bug is one finding.
+fn divergence(context: &Context, mut waiters: [(usize, Group); 2]) -> Box<Stop> {
+    waiters.sort_by_key(|(_, group)| group.last_op(context.program).origin.ptx_line);
+    let [(other, earlier), (thread, later)] = waiters;
     let detail = format!(
         "waits at a barrier while {} waits at another, at {}",
-        context.thread_name(thread),
-        context.program.place(other.last_op(context.program).index),
+        context.thread_name(other),
+        context
+            .program
+            .place(earlier.last_op(context.program).index),
     );
-    let op = group.last_op(context.program);
-    context.fault(
-        warp,
-        op,
-        lanes::first(group.lanes),
-        FaultKind::BarrierDivergence,
-        detail,
-    )
+    let op = later.last_op(context.program);
+    context.fault_in_thread(thread, op, FaultKind::BarrierDivergence, detail)
 }
 
 fn operands(context: &Context, warp: &Warp, op: &Op, lanes: u32) -> Step<(u64, u32)> {
@@ -74,7 +73,7 @@ impl Barriers {
     pub fn arrive(&mut self, context: &mut Context, warp: &mut Warp) -> Step<bool> {
         let program = context.program;
         let leader = warp.waiting[0];
-        let first = (warp.index * WARP + lanes::first(leader.lanes), leader);
+        let first = waiter(warp, leader);
         let (number, expected) = operands(context, warp, leader.last_op(program), leader.lanes)?;
         let at = self
             .0
@@ -97,10 +96,10 @@ impl Barriers {
             let (op, barrier) = (group.last_op(program), barrier_of(program, group));
             if group.block != leader.block && operands(context, warp, op, group.lanes)?.0 != number
             {
-                return Err(divergence(context, warp, group, first));
+                return Err(divergence(context, [first, waiter(warp, group)]));
             }
             if barrier.aligned && expected == 0 && group.block != gathering.first.1.block {
-                return Err(divergence(context, warp, group, gathering.first));
+                return Err(divergence(context, [gathering.first, waiter(warp, group)]));
             }
             if barrier.reduce.is_some() {
                 gathering.votes.0 +=
@@ -165,20 +164,14 @@ impl Barriers {
                 let warp = warps[lanes::first(gathering.waiting)]
                     .as_deref()
                     .expect("it waits");
-                (warp, warp.waiting[0])
+                waiter(warp, warp.waiting[0])
             });
         let mut next = || {
             waiting
                 .next()
                 .expect("one barrier that all wait at would have opened")
         };
-        let ((other, place), (warp, group)) = (next(), next());
-        divergence(
-            context,
-            warp,
-            group,
-            (other.index * WARP + lanes::first(place.lanes), place),
-        )
+        divergence(context, [next(), next()])
     }
 
     pub fn clear(&mut self) {

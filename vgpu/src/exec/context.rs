@@ -64,16 +64,23 @@ impl Context<'_> {
         kind: FaultKind,
         detail: String,
     ) -> Box<Stop> {
+        self.fault_in_thread(warp.index * WARP + lane, op, kind, detail)
+    }
+
+    pub fn fault_in_thread(
+        &self,
+        thread: usize,
+        op: &Op,
+        kind: FaultKind,
+        detail: String,
+    ) -> Box<Stop> {
         Box::new(Stop::Fault(Fault {
             kind,
             kernel: Some(self.program.name.to_string()),
             ptx_line: Some(op.origin.ptx_line),
             source: self.program.source(op.origin),
             block: Some(self.block),
-            thread: Some(coordinates(
-                (warp.index * WARP + lane) as u64,
-                self.launch.block,
-            )),
+            thread: Some(coordinates(thread as u64, self.launch.block)),
             detail,
             overflow: None,
         }))

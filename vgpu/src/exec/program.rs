@@ -128,6 +128,8 @@ pub struct Origin {
     pub ptx_line: u32,
     /// The number of a source file, and a line in it; line 0 is none.
     pub source: (u32, u32),
+    /// Whether the compiler moved it, as out of a loop, and dropped its line.
+    pub is_moved: bool,
 }
 
 /// Operations that run one after another.

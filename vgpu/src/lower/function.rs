@@ -51,7 +51,7 @@ impl Builder<'_> {
         self.open_scope(labels.next());
         self.origin = Origin {
             ptx_line: function.line,
-            source: (0, 0),
+            ..Origin::default()
         };
         let (entry, first_op) = (self.block_start(), self.program.ops.len());
         let (params, results) = at_line(function.line, self.signature(function))?;
@@ -238,6 +238,7 @@ impl Builder<'_> {
             _ => here,
         };
         blamed.insert(here, own);
+        self.origin.is_moved = own.line == 0;
         if own.line != 0 {
             self.origin.source = (own.file as u32, own.line);
         }

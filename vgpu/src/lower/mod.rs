@@ -47,6 +47,7 @@ pub fn lower(
         done += 1;
     }
     let mut program = builder.program;
+    source::place_moved_operations(&mut program);
     liveness::apply(&mut program);
     uniform::apply(&mut program);
     Ok(program)

@@ -1,5 +1,24 @@
 //! What a module tells of the source that it was compiled from.
 
+use std::collections::HashMap;
+
+use crate::exec::program::{EXCHANGE, Program};
+
+/// Gives each operation that has lost its line that of the first to use its result. What is hoisted
+/// out of a loop is part of the expression that stays behind.
+pub fn place_moved_operations(program: &mut Program) {
+    let mut next_use = HashMap::new();
+    for op in program.ops.iter_mut().rev() {
+        if op.origin.is_moved
+            && let Some(&source) = next_use.get(&op.outputs[0])
+        {
+            op.origin.source = source;
+        }
+        let registers = op.inputs.into_iter().filter(|&reg| reg > EXCHANGE);
+        next_use.extend(registers.map(|reg| (reg, op.origin.source)));
+    }
+}
+
 /// The last part of a mangled name such as `_ZZ4scanE4tile`.
 pub fn source_name(name: &str) -> &str {
     let name = name.split("_$").next().unwrap_or(name);

@@ -115,6 +115,32 @@ KERNEL(two_words) {
     y[((const int*)x)[1]] = 1;
 }
 
+// One row of 65,536 to a block. The compiler takes the product out of the loop.
+KERNEL(hoisted_product) {
+    const int row = blockIdx.x, length = n >> 15;
+    for (int column = threadIdx.x; column < length; column += blockDim.x) {
+        const int i = row * length + column;
+        if (x[i] == 7) __nanosleep(1);
+    }
+    for (int column = threadIdx.x; column < length; column += blockDim.x) {
+        const int i = row * length + column;
+        y[i] = ~x[i];
+    }
+}
+
+// The compiler computes `axis` from a zero-extended negative number, which does no harm.
+KERNEL(last_axis_first) {
+    size_t rank = n >> 32;
+    const i64 one[2] = {1, n};
+    unsigned from = 0;
+#pragma unroll 1
+    for (unsigned d = 0; d < rank; ++d) {
+        unsigned axis = rank - 1 - d;
+        from += thread() * one[axis] * one[axis + rank - 1];
+    }
+    if (thread() < n) y[thread()] = ~x[from];
+}
+
 KERNEL(negative_step) {
     unsigned back = threadIdx.x - 1;
     y[threadIdx.x] = (x + 1)[back];

@@ -363,6 +363,8 @@ fn blame_names_the_line_that_wrapped() {
         ("stride_signed", PAST_31, 128),
         ("stride_unsigned", PAST_32, 128),
         ("negative_step", 1000, 1),
+        ("hoisted_product", PAST_31, 32769),
+        ("last_axis_first", PAST_32, u64::MAX),
     ] {
         let (report, y) = huge.run(kernel, n, blocks);
         note(kernel, report, &y);

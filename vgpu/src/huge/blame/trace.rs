@@ -324,7 +324,9 @@ fn consequence(op: &Op, [a, b, _]: &[Input; 3], of_data: bool) -> Cause {
                 && b.bits.unbounded_shr(b.bits.trailing_zeros()) == u32::MAX.into() =>
         {
             let value = a.exact(from, true) >> b.bits.trailing_zeros();
-            (value >> 32 != 0 && value.abs() < LARGEST_INDEX).then(|| here(value, false))?
+            // The high bits may come from a negative term that it has zero-extended, and now drops.
+            let is_a_guess = a.trace.harm.as_ref().is_some_and(|wrap| wrap.is_a_guess);
+            (value >> 32 != 0 && value.abs() < LARGEST_INDEX).then(|| here(value, is_a_guess))?
         }
         _ => None,
     }
