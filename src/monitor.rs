@@ -289,14 +289,15 @@ pub fn describe(fault: &Fault) -> Finding {
 }
 
 fn blamed_on(finding: Finding, overflow: Option<&Overflow>) -> Finding {
-    let Some(Overflow {
-        source: at,
-        ptx_line,
-        detail,
-    }) = overflow
+    let Some(
+        overflow @ Overflow {
+            ptx_line, detail, ..
+        },
+    ) = overflow
     else {
         return finding;
     };
+    let at = source::culprit(overflow);
     let place = at.as_ref().map_or_else(
         || format!("PTX line {ptx_line}"),
         |at| source::short_name(&at.file, at.line),

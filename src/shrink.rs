@@ -17,9 +17,10 @@ pub struct Failing {
 /// Counted in checks and not in seconds, so that a seeded run repeats. Most cases need a few hundred.
 const MAX_CHECKS: usize = 20_000;
 
-/// A case that runs whole can cost far more than a huge one. Above this weight it is not tried for
-/// an overflow, which it is too small to have.
+/// A case with a weight between these runs whole, and costs far more than a huge one. It is not
+/// tried for an overflow, which it is too small to have.
 const QUICK: usize = 1 << 13;
+const SAMPLED: usize = 1 << 22;
 
 /// Takes simpler cases with the same cause until there is none, or until `check` gives up.
 pub fn minimize(mut best: Failing, mut check: impl FnMut(&Case) -> Option<Verdict>) -> Failing {
@@ -27,13 +28,17 @@ pub fn minimize(mut best: Failing, mut check: impl FnMut(&Case) -> Option<Verdic
     let mut checks = 0;
     // Edits that just failed would mostly fail again, so a pass goes on from where it last gained.
     let mut resume_at = 0;
+    let mut passing: Vec<Passing> = Vec::new();
     'gained: loop {
-        let mut passing = Vec::new();
         let Profile { huge, weight, .. } = family::profile(&best.case);
         for (position, case) in family::simpler(&best.case).enumerate().skip(resume_at) {
             let profile = family::profile(&case);
-            if huge && best.finding.overflow.is_some() && !profile.huge && profile.weight > QUICK {
-                continue;
+            if huge && best.finding.overflow.is_some() {
+                let sizes = Sizes::of(&case);
+                let is_slow = !profile.huge && profile.weight > QUICK && profile.weight < SAMPLED;
+                if is_slow || passing.iter().any(|known| known.sizes.cover(&sizes)) {
+                    continue;
+                }
             }
             checks += 1;
             match (checks <= MAX_CHECKS).then(|| check(&case)).flatten() {
@@ -47,35 +52,71 @@ pub fn minimize(mut best: Failing, mut check: impl FnMut(&Case) -> Option<Verdic
                     continue 'gained;
                 }
                 Some(Verdict::Agree(agreement)) if huge && !agreement.refused => {
-                    passing.push((profile.weight, case));
+                    passing.push(Passing {
+                        sizes: Sizes::of(&case),
+                        weight: profile.weight,
+                        case,
+                    });
                 }
                 Some(_) => {}
             }
         }
         if std::mem::take(&mut resume_at) == 0 {
-            let nearest = passing
-                .into_iter()
-                .filter(|(lighter, _)| *lighter < weight)
-                .map(|(weight, case)| (weight, changed_lines(&best.case, &case)))
-                .filter(|(_, lines)| !lines.is_empty())
-                .max_by_key(|(weight, lines)| (*weight, Reverse(lines.len())));
+            passing.retain(|known| huge && known.weight < weight);
             best.finding
                 .details
-                .extend(nearest.map(|(_, lines)| format!("passes with {}", lines.join("; "))));
+                .extend(nearest_that_passes(&best.case, &passing));
             return best;
         }
     }
 }
 
-/// The lines in which a passing case differs from the failing one. None if it has other steps.
-fn changed_lines(failing: &Case, passing: &Case) -> Vec<String> {
-    let (failing, passing) = (failing.to_string(), passing.to_string());
-    if failing.lines().count() != passing.lines().count() {
-        return Vec::new();
+struct Passing {
+    case: Case,
+    sizes: Sizes,
+    weight: usize,
+}
+
+/// A case's text, with its numbers taken out.
+struct Sizes {
+    numbers: Vec<u128>,
+    rest: String,
+}
+
+impl Sizes {
+    fn of(case: &Case) -> Self {
+        let text = case.to_string();
+        Self {
+            numbers: text
+                .split(|c: char| !c.is_ascii_digit())
+                .flat_map(str::parse)
+                .collect(),
+            rest: text.replace(|c: char| c.is_ascii_digit(), ""),
+        }
     }
-    passing
-        .lines()
-        .filter(|line| !failing.lines().any(|same| same == *line))
-        .map(String::from)
-        .collect()
+
+    /// Whether `other` is the same case but no larger. What does not overflow here will not there.
+    fn cover(&self, other: &Self) -> bool {
+        self.rest == other.rest && self.numbers.iter().zip(&other.numbers).all(|(a, b)| a >= b)
+    }
+}
+
+/// The lines that differ in the heaviest passing case with the same steps.
+fn nearest_that_passes(failing: &Case, passing: &[Passing]) -> Option<String> {
+    let failing = failing.to_string();
+    let changed = |known: &Passing| {
+        let text = known.case.to_string();
+        let lines = text.lines().zip(failing.lines());
+        let lines: Vec<_> = lines
+            .filter(|(a, b)| a != b)
+            .map(|(a, _)| a.to_owned())
+            .collect();
+        (known.weight > 0 && text.lines().count() == failing.lines().count())
+            .then_some((known.weight, lines))
+    };
+    let (_, lines) = passing
+        .iter()
+        .filter_map(changed)
+        .max_by_key(|(weight, lines)| (*weight, Reverse(lines.len())))?;
+    Some(format!("passes with {}", lines.join("; ")))
 }

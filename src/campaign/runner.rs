@@ -1,5 +1,6 @@
 //! One job on one target: it keeps a worker running, and records what that finds or dies of.
 
+use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -20,6 +21,9 @@ const MAX_RARITY: u32 = 14;
 
 /// Workers lost outside any case, after which the set-up counts as broken.
 const MAX_STRAY_LOSSES: usize = 20;
+
+/// In a timed run, a finding shrinks for as long as the run at most, or for this long.
+const MIN_SHRINKING: Duration = Duration::from_secs(10);
 
 pub struct Runner<'a> {
     round: &'a Round<'a>,
@@ -223,27 +227,37 @@ impl<'a> Runner<'a> {
         })?;
         let mut recorded = reproducer.record(failing.clone(), &saved);
         recorded.first_seen_seconds = (recorded.first_seen_seconds - age.as_secs_f64()).max(0.0);
-        let shrunk =
-            investigate(&mut self.sandbox, &failing, || round.interrupted()).and_then(|smallest| {
-                match smallest {
-                    None => recorded.flaky = true,
-                    Some(_) if round.interrupted() => {}
-                    Some(smallest) => {
-                        super::write_whole(
-                            &saved,
-                            super::case_file(&smallest, saved.parent().unwrap_or(&saved))
-                                .as_bytes(),
-                        )?;
-                        recorded = Recorded {
-                            case: smallest.case,
-                            finding: smallest.finding,
-                            shrunk: true,
-                            ..recorded.clone()
-                        };
-                    }
+        // A run of so many cases must not read the clock.
+        let (began, was_stopped) = (Instant::now(), Cell::new(false));
+        let is_late = || matches!(round.campaign.budget, Budget::Time(time) if began.elapsed() > time.max(MIN_SHRINKING));
+        let must_stop = || {
+            was_stopped.set(was_stopped.get() || round.interrupted() || is_late());
+            was_stopped.get()
+        };
+        let shrunk = investigate(&mut self.sandbox, &failing, must_stop).and_then(|smallest| {
+            match smallest {
+                None => recorded.flaky = true,
+                Some(smallest) => {
+                    super::write_whole(
+                        &saved,
+                        super::case_file(&smallest, saved.parent().unwrap_or(&saved)).as_bytes(),
+                    )?;
+                    recorded = Recorded {
+                        case: smallest.case,
+                        finding: smallest.finding,
+                        shrunk: !was_stopped.get(),
+                        ..recorded.clone()
+                    };
                 }
-                Ok(())
-            });
+            }
+            Ok(())
+        });
+        if was_stopped.get() {
+            recorded
+                .finding
+                .details
+                .push("shrinking was cut short; the `shrink` command goes on with it".into());
+        }
         round
             .progress
             .print(&format!("\n{}\n", report::describe_recorded(&recorded)));

@@ -55,9 +55,13 @@ pub fn simpler(case: &KernelCase) -> Vec<KernelCase> {
     with_plan(case, |plan| {
         // A refused launch costs nothing to check, and its accepted neighbours cost the most.
         let is_refused = plan.excess().is_some();
-        let smaller = smaller_sizes(plan.spec, &plan.sizes, plan.cost() > COSTLY)
-            .into_iter()
-            .filter_map(|sizes| Plan::new(plan.spec, sizes));
+        let smaller = smaller_sizes(
+            plan.spec,
+            &plan.sizes,
+            plan.cost() > COSTLY && !plan.is_huge(),
+        )
+        .into_iter()
+        .filter_map(|sizes| Plan::new(plan.spec, sizes));
         let smaller = smaller.filter(|smaller| smaller.excess().is_some() == is_refused);
         // Cases that run whole and long are for a bug that has been seen to need no huge one.
         let is_quick = |plan: &Plan<'_>| plan.is_sampled() || plan.cost() <= 4 * FEW_ELEMENTS;

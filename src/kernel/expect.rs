@@ -102,6 +102,7 @@ impl Expectation {
         (index, positions): (usize, &[u64]),
         limit: usize,
         conventions: &Conventions,
+        stored_at: &dyn Fn(usize, u64) -> u64,
     ) -> Option<Expected> {
         let step = self.chain.shown[self.outputs.iter().position(|&output| output == index)?];
         let fills: Vec<_> = self
@@ -114,7 +115,7 @@ impl Expectation {
             let index = self.inputs[at].1;
             Some(fills[at].as_ref()?.element(
                 plan.spec.args[index].dtype,
-                plan.extents[index].position_of(number),
+                stored_at(index, plan.extents[index].position_of(number)),
             ))
         };
         self.chain

@@ -51,6 +51,14 @@ impl Extent {
         })
     }
 
+    pub fn row(length: u64) -> Self {
+        Self {
+            shape: vec![length],
+            strides: vec![1],
+            pad: 0,
+        }
+    }
+
     pub fn count(&self) -> u64 {
         product(&self.shape)
     }

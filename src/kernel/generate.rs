@@ -145,16 +145,10 @@ impl Generator {
             );
             return Err(SyntaxError::new(worst.span.clone(), message));
         };
-        let useless = |message| Err(SyntaxError::new(spec.entry.1.clone(), message));
         if !launched {
-            return useless(
-                "the grid is empty for all the sizes that were tried, so nothing would run".into(),
-            );
-        }
-        if least_cost > MAX_COST {
-            return useless(format!(
-                "the smallest case is as large as {least_cost} elements, and the limit is {MAX_COST}; allow smaller sizes"
-            ));
+            let message =
+                "the grid is empty for all the sizes that were tried, so nothing would run";
+            return Err(SyntaxError::new(spec.entry.1.clone(), message));
         }
         unanswered.filter(|_| !answered).map_or(Ok(least_cost), Err)
     }
@@ -220,13 +214,23 @@ impl Generator {
         mut sizes: Vec<u64>,
         entropy: &mut Entropy<'_>,
     ) -> Option<Plan<'_>> {
-        let allowed = (16 * budget)
-            .saturating_add(self.least_cost.saturating_mul(4 + budget.isqrt()))
-            .min(MAX_COST);
+        let allowed =
+            (16 * budget).saturating_add(self.least_cost.saturating_mul(4 + budget.isqrt()));
+        // A contract may leave no case that can run whole.
+        let most = if self.least_cost > MAX_COST {
+            u64::MAX
+        } else {
+            MAX_COST
+        };
         for tries_left in (0..6).rev() {
             if self.settle(&mut sizes, None, entropy).is_ok()
                 && let Some(plan) = Plan::new(&self.spec, sizes.clone())
-                && plan.cost() <= if tries_left == 0 { MAX_COST } else { allowed }
+                && plan.cost()
+                    <= if tries_left == 0 {
+                        most
+                    } else {
+                        allowed.min(most)
+                    }
             {
                 return Some(plan);
             }

@@ -15,7 +15,7 @@ use crate::{Agreement, Failure, Finding, Kind, Monitor, SubjectError, Unsupporte
 
 const OUT_OF_MEMORY: u32 = 2;
 
-/// The slow mode is for cases that are checked in part, and others up to this cost.
+/// The slow mode checks a costlier case in part.
 const MAX_BLAMED: u64 = 1 << 17;
 
 /// A kernel on the device. Its parameters have been held against its table.
@@ -44,9 +44,9 @@ pub fn check(driver: &Driver, kernel: &Loaded, plan: &Plan<'_>, monitor: &mut Mo
     if let Err(Verdict::Finding(first)) = &outcome
         && monitor.gpu().is_some()
         && plan.excess().is_none()
-        && (plan.is_sampled() || plan.cost() <= MAX_BLAMED)
         && let Err(Verdict::Finding(again)) = monitor.blaming(|monitor| run(monitor, true))
         && again.kind == first.kind
+        && again.overflow.is_some()
     {
         outcome = Err(Verdict::Finding(again));
     }
@@ -107,7 +107,9 @@ impl<'a> Run<'a> {
         let no_answer =
             |why: String| Verdict::Inconclusive(format!("`expect` has no answer: {why}"));
         let expectation = Expectation::new(plan).map_err(|error| no_answer(error.message))?;
-        let is_sampled = plan.is_sampled() || expectation.cost() > MAX_COST;
+        let is_sampled = plan.is_sampled()
+            || expectation.cost() > MAX_COST
+            || self.is_blaming && plan.cost() > MAX_BLAMED;
         let mut answers = match is_sampled {
             true => Vec::new(),
             false => expectation

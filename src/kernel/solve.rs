@@ -178,7 +178,26 @@ impl Move<'_> {
                 let rounded =
                     |n: u64| [divisor, common].map(|step| [n - n % step, n.next_multiple_of(step)]);
                 let limits: Vec<_> = self.goal.parts().filter_map(term).chain([now]).collect();
-                guesses.extend(limits.into_iter().flat_map(rounded).flatten());
+                let multiples: Vec<_> = limits.into_iter().flat_map(rounded).flatten().collect();
+                // For `N % 1000 == 7`, and for `(N + 7) % 1000 == 0`.
+                let wanted = self
+                    .kept
+                    .iter()
+                    .chain([&self.goal])
+                    .flat_map(|condition| condition.parts());
+                let rests = wanted.filter_map(|part| match part {
+                    &Formula::Constant(rest) if divisor > WALK => {
+                        u64::try_from(rest).ok().filter(|&rest| rest < divisor)
+                    }
+                    _ => None,
+                });
+                for rest in rests.chain([0]) {
+                    guesses.extend(
+                        multiples
+                            .iter()
+                            .flat_map(|n| [n + rest, n.saturating_sub(rest)]),
+                    );
+                }
             }
         }
         guesses

@@ -68,6 +68,9 @@ pub struct Fault {
 pub struct Overflow {
     /// Where, if the module has line information.
     pub source: Option<SourceLine>,
+    /// The next line to compute with its result. A compiler that moves an operation out of a loop
+    /// may leave it under the line before.
+    pub used_at: Option<SourceLine>,
     /// The line of the instruction in its module.
     pub ptx_line: u32,
     /// As in "2 * 1073741824 wraps in 32 bits".

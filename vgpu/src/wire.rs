@@ -102,7 +102,7 @@ fields! {
     Report { faults, unsupported, inconclusive, launches, downloaded_undefined, downloaded_quotient_by_zero,
         downloaded_unknown, blocks, blocks_run, skipped_loops }
     Fault { kind, kernel, ptx_line, source, block, thread, detail, overflow }
-    Overflow { source, ptx_line, detail }
+    Overflow { source, used_at, ptx_line, detail }
     SourceLine { file, line }
     KernelInfo { name, params, shared_bytes, unsupported }
     Parameter { name, ty, offset, bytes }

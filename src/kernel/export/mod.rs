@@ -2,22 +2,27 @@
 
 use std::fmt::Write;
 
-use anyhow::{Result, anyhow, ensure};
-use stridefuzz_oracles::array::Answer;
+use anyhow::{Result, anyhow};
+use stridefuzz_oracles::array::{Answer, Fill};
 use stridefuzz_oracles::kernel::KernelCase;
 use stridefuzz_oracles::{DType, Number};
 
 use super::compile::{self, Includes, Job};
 use super::entry::Entry;
 use super::expect::Expectation;
+use super::extent::Extent;
 use super::plan::Plan;
 use super::{describe, file};
+use crate::device_memory::landmarks;
 use crate::source::demangle;
 
 const SUPPORT: &str = include_str!("support.cuh");
 
 /// Inputs and answers are spelt out, and a compiler slows down on more than this many.
 const MAX_ELEMENTS: u64 = 1 << 18;
+
+/// A longer input repeats this many elements. It is prime, so a wrapped index reads another value.
+const PERIOD: u64 = 4099;
 
 /// A program that exits with 1 if the fault shows. `notes` become its opening comment.
 pub fn export(case: &KernelCase, notes: &[&str]) -> Result<String> {
@@ -104,20 +109,15 @@ fn run(text: &mut String, plan: &Plan<'_>, entry: &Entry) -> Result<()> {
     let buffers = || (0..args.len()).filter(|&index| args[index].buffer().is_some());
     // A launch that the card refuses needs no data, however large its buffers are.
     let is_refused = plan.excess().is_some();
-    let elements = plan
-        .extents
-        .iter()
-        .fold(0, |sum: u64, extent| sum.saturating_add(extent.count()));
-    ensure!(
-        is_refused || elements <= MAX_ELEMENTS,
-        "the case has {elements} elements, and a program holds {MAX_ELEMENTS}; shrink it first"
-    );
+    let counts = || plan.extents.iter().map(|extent| extent.count());
+    let is_large = counts().fold(0, u64::saturating_add) > MAX_ELEMENTS;
+    let repeats = |index: usize| {
+        is_large
+            && plan.extents[index].count() > PERIOD
+            && !matches!(plan.fill(index), Some(Fill::Values(_)))
+    };
     for index in buffers().filter(|_| !is_refused) {
-        let (arg, extent, runs) = (
-            &args[index],
-            &plan.extents[index],
-            plan.extents[index].runs(),
-        );
+        let (arg, extent) = (&args[index], &plan.extents[index]);
         let (name, size, offset) = (
             &arg.name,
             arg.dtype.size() as u64,
@@ -131,22 +131,28 @@ fn run(text: &mut String, plan: &Plan<'_>, entry: &Entry) -> Result<()> {
             text,
             "    repro::Buffer buffer_{name}(\"{name}\", {size}, {offset}, {bytes}, {{{shape}}}, {{{strides}}});"
         )?;
-        for (position, bytes) in plan.input_runs(index, &runs) {
+        let runs = match repeats(index) {
+            true => Extent::row(PERIOD.min(extent.span())).runs(),
+            false => extent.runs(),
+        };
+        let mut inputs: Vec<_> = plan.input_runs(index, &runs).collect();
+        if arg.buffer().is_some_and(|buffer| buffer.zeroed) {
+            let zeros = |position| (position, vec![0; (runs.len * size) as usize]);
+            inputs.extend(runs.starts().into_iter().map(zeros));
+        }
+        for (position, bytes) in &inputs {
             writeln!(
                 text,
                 "    buffer_{name}.write({position}, {});",
-                literal(&bytes)
+                literal(bytes)
             )?;
         }
-        for position in runs
-            .starts()
-            .into_iter()
-            .filter(|_| arg.buffer().is_some_and(|buffer| buffer.zeroed))
-        {
+        if repeats(index) && !inputs.is_empty() {
             writeln!(
                 text,
-                "    buffer_{name}.zero({position}, {});",
-                runs.len * size
+                "    buffer_{name}.repeat({}, {});",
+                runs.len,
+                extent.span()
             )?;
         }
     }
@@ -182,7 +188,36 @@ fn run(text: &mut String, plan: &Plan<'_>, entry: &Entry) -> Result<()> {
         return Ok(());
     }
     let expectation = Expectation::new(plan).map_err(|error| plan.spec.origin.report(error))?;
-    for (index, expected) in expectation.answers(plan, &entry.conventions(plan.spec))? {
+    let conventions = entry.conventions(plan.spec);
+    let all = |index: usize| Vec::from_iter(0..plan.extents[index].count());
+    let answers: Vec<_> = if is_large {
+        let stored_at = |index, position| {
+            if repeats(index) {
+                position % PERIOD
+            } else {
+                position
+            }
+        };
+        let some = |index: usize| {
+            let mut positions = landmarks(plan.extents[index].count(), args[index].dtype);
+            positions.sort_unstable();
+            positions.dedup();
+            let (positions, expected) = expectation.affordable_answers(
+                plan,
+                (index, &positions),
+                &conventions,
+                &stored_at,
+            )?;
+            Some((index, positions, expected))
+        };
+        buffers().filter_map(some).collect()
+    } else {
+        let answers = expectation.answers(plan, &conventions)?.into_iter();
+        answers
+            .map(|(index, expected)| (index, all(index), expected))
+            .collect()
+    };
+    for (index, positions, expected) in answers {
         let dtype = args[index].dtype;
         let infinity = if dtype.is_float() {
             dtype.encode(Number::Float(f64::INFINITY))
@@ -194,13 +229,12 @@ fn run(text: &mut String, plan: &Plan<'_>, entry: &Entry) -> Result<()> {
             "    buffer_{}.compare({infinity:#x}, {{",
             args[index].name
         )?;
-        for answer in
-            (0..plan.extents[index].count() as usize).map(|position| expected.answer(position))
-        {
+        for (at, position) in positions.iter().enumerate() {
+            let answer = expected.answer(at);
             let [low, high] = ends(&answer, dtype);
             writeln!(
                 text,
-                "        {{{low:#x}, {high:#x}, \"{}\"}},",
+                "        {{{position}, {low:#x}, {high:#x}, \"{}\"}},",
                 dtype.spell(answer.nominal(dtype))
             )?;
         }

@@ -26,7 +26,7 @@ inline void check(cudaError_t status, const char* what, int exit_status = 2)
 
 // The right values of an element lie from `low` to `high`, in the order that `rank` gives.
 struct Right {
-    uint64_t low, high;
+    uint64_t position, low, high;
     const char* spelt;
 };
 
@@ -58,7 +58,12 @@ struct Buffer {
         check(cudaMemcpy(data() + position * size, bytes, count, cudaMemcpyHostToDevice), "cudaMemcpy");
     }
 
-    void zero(size_t position, size_t count) const { check(cudaMemset(data() + position * size, 0, count), "cudaMemset"); }
+    // Fills `count` elements with copies of the first `done`.
+    void repeat(size_t done, size_t count) const
+    {
+        for (size_t more; (more = done < count - done ? done : count - done) > 0; done += more)
+            check(cudaMemcpy(data() + done * size, data(), more * size, cudaMemcpyDeviceToDevice), "cudaMemcpy");
+    }
 
     void check_guards() const
     {
@@ -82,16 +87,16 @@ struct Buffer {
         return magnitude > infinity ? ~0ull : bits & sign ? sign - 1 - magnitude : sign + magnitude;
     }
 
-    void compare(uint64_t infinity, const std::vector<Right>& right) const
+    void compare(uint64_t infinity, const std::vector<Right>& answers) const
     {
-        for (size_t position = 0; position < right.size(); ++position) {
+        for (const Right& right : answers) {
             uint64_t bits = 0;
-            check(cudaMemcpy(&bits, element(position), size, cudaMemcpyDeviceToHost), "cudaMemcpy");
+            check(cudaMemcpy(&bits, element(right.position), size, cudaMemcpyDeviceToHost), "cudaMemcpy");
             uint64_t got = rank(bits, infinity);
-            if (rank(right[position].low, infinity) <= got && got <= rank(right[position].high, infinity)) continue;
+            if (rank(right.low, infinity) <= got && got <= rank(right.high, infinity)) continue;
             if (faults++ < 10)
-                printf("element %zu of %s has the bits %#llx, and should be %s (%#llx)\n", position, name,
-                       (unsigned long long)bits, right[position].spelt, (unsigned long long)right[position].low);
+                printf("element %zu of %s has the bits %#llx, and should be %s (%#llx)\n", (size_t)right.position, name,
+                       (unsigned long long)bits, right.spelt, (unsigned long long)right.low);
         }
     }
 };

@@ -1,12 +1,15 @@
 //! A case that is too large to hold: its results are read, and judged, at chosen positions.
 
-use stridefuzz_oracles::array::Expected;
+use std::collections::BTreeMap;
+
+use stridefuzz_oracles::array::{Conventions, Expected};
 
 use super::{Flow, Run};
 use crate::device_memory::{DeviceMemory, Element, landmarks};
 use crate::kernel::buffers::DeviceBuffer;
 use crate::kernel::expect::Expectation;
 use crate::kernel::judge::Output;
+use crate::kernel::plan::Plan;
 
 /// How many of the elements that the threads stored are read.
 const MAX_STORED: usize = 384;
@@ -30,6 +33,26 @@ fn thinned<T: Copy>(items: &[T], count: usize) -> Vec<T> {
         .collect();
     kept.reverse();
     kept
+}
+
+impl Expectation {
+    /// The answers at as many of an output's positions as the oracle can afford, with those positions.
+    /// `stored_at` takes an argument and a place in it to the place in its fill that is stored there.
+    pub fn affordable_answers(
+        &self,
+        plan: &Plan<'_>,
+        (index, positions): (usize, &[u64]),
+        conventions: &Conventions,
+        stored_at: &dyn Fn(usize, u64) -> u64,
+    ) -> Option<(Vec<u64>, Expected)> {
+        let mut windows = WINDOWS.into_iter().filter(|_| !positions.is_empty());
+        windows.find_map(|(count, limit)| {
+            let positions = thinned(positions, count);
+            let expected =
+                self.answers_at(plan, (index, &positions), limit, conventions, stored_at)?;
+            Some((positions, expected))
+        })
+    }
 }
 
 impl Run<'_> {
@@ -63,10 +86,10 @@ impl Run<'_> {
             .monitor
             .call("download", read)
             .map_err(self.verdict())?;
-        let (mut known, mut undefined) = (Vec::new(), Vec::new());
+        let (mut known, mut undefined) = (BTreeMap::new(), Vec::new());
         for (position, element) in positions.into_iter().zip(elements) {
             match element {
-                Element::Bits(bits) => known.push((position, bits)),
+                Element::Bits(bits) => drop(known.insert(position, bits)),
                 Element::Undefined => undefined.push(position as usize),
                 Element::Unknown => {}
             }
@@ -82,22 +105,17 @@ impl Run<'_> {
                 .map_err(self.verdict())?;
         }
         let has_quotient_by_zero = self.monitor.downloaded_quotient_by_zero();
-        let answered =
-            WINDOWS
-                .into_iter()
-                .filter(|_| !known.is_empty())
-                .find_map(|(count, limit)| {
-                    let (positions, bits): (Vec<_>, Vec<_>) =
-                        thinned(&known, count).into_iter().unzip();
-                    let expected = expectation.answers_at(
-                        plan,
-                        (index, &positions),
-                        limit,
-                        &self.kernel.conventions,
-                    )?;
-                    Some((positions, bits, Some(expected)))
-                });
-        let (positions, bits, expected) = answered.unwrap_or_default();
+        let positions: Vec<_> = known.keys().copied().collect();
+        let (positions, expected) = expectation
+            .affordable_answers(
+                plan,
+                (index, &positions),
+                &self.kernel.conventions,
+                &|_, position| position,
+            )
+            .unzip();
+        let positions = positions.unwrap_or_default();
+        let bits = positions.iter().map(|position| known[position]).collect();
         answers.extend(expected.map(|expected| (index, expected)));
         Ok(Output {
             index,

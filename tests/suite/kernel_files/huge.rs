@@ -101,3 +101,47 @@ fn a_narrow_kernel_of_the_engine_overflows_without_its_guard() {
         matches!(guarded.check(&Case::Kernel(same)), Verdict::Agree(agreement) if agreement.huge)
     );
 }
+
+#[test]
+fn lanes_that_lie_4_gib_apart_read_their_own_elements() {
+    let folder = tempdir().unwrap();
+    let file = copy_sample("correct", "far_lanes", folder.path());
+    let mut harness = open(&file);
+    for stride in (1 << 29) - 2..=(1 << 29) + 2 {
+        let case =
+            format!("stridefuzz 1 kernel\nkernel(\"far_lanes\", file={file:?})\nS = {stride}");
+        let verdict = harness.check(&case.parse().unwrap());
+        assert!(matches!(verdict, Verdict::Agree(_)), "{verdict:#?}");
+    }
+}
+
+#[test]
+fn a_contract_may_allow_only_huge_sizes() {
+    let folder = tempdir().unwrap();
+    let file = copy_sample("correct", "stride_scale", folder.path());
+    super::edit(
+        &file,
+        "grid",
+        "require = [\"N >= 4294967296 && N % 1000003 == 7\"]\ngrid",
+    );
+    let output = crate::stridefuzz(&folder, &["fuzz", "stride_scale.toml", "--cases", "20"]);
+    assert!(
+        output.stdout.contains("20 compared (20 past 2^31"),
+        "{output:#?}"
+    );
+}
+
+#[test]
+fn a_huge_case_is_exported_as_a_short_program() {
+    let folder = tempdir().unwrap();
+    let file = copy_sample("faulty", "pixel_invert", folder.path());
+    let Case::Kernel(case) = first_overflow(&mut open(&file)).unwrap().case else {
+        unreachable!("it is a kernel file")
+    };
+    let (program, last) = (
+        stridefuzz::kernel::export(&case, &[]).unwrap(),
+        case.size("N").unwrap() - 1,
+    );
+    assert!(program.len() < 100_000 && program.contains(".repeat(4099, "));
+    assert!(program.contains(&format!("{{{last}, 0x")), "{program}");
+}

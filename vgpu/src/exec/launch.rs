@@ -143,7 +143,7 @@ fn run_grid(context: &mut Context, spares: &mut Spares) -> Step {
             (parked.len() + 1) * context.launch.threads_per_block() <= MAX_RESIDENT_THREADS;
         if has_room
             && let Some(index) = match &mut context.observer {
-                Some(observer) => observer.next_block(context.steps),
+                Some(observer) => observer.next_block(context.steps, context.memory),
                 None => unstarted.next(),
             }
         {

@@ -11,6 +11,8 @@ const FEW: u64 = 12;
 const FEW_LONG: u64 = 5;
 /// Any other grid runs whole if that seems to take less work than this, in warp-instructions.
 const WHOLE_WORK: u64 = 1 << 19;
+/// Or than this, if the chosen blocks leave the end of a result alone: only all can show a gap.
+const SUSPECT_WORK: u64 = 1 << 22;
 /// After this much work, the first and the last block must do.
 const CHOSEN_WORK: u64 = 1 << 18;
 /// Where a 32-bit count of bytes, or of elements of up to 8 bytes, wraps.
@@ -61,7 +63,12 @@ impl Chooser {
     }
 
     /// `exact` says whether the blocks so far ran with nothing left out.
-    pub fn next(&mut self, work: u64, exact: bool) -> Option<u64> {
+    pub fn next(
+        &mut self,
+        work: u64,
+        exact: bool,
+        fall_short: impl FnOnce() -> bool,
+    ) -> Option<u64> {
         if self.rest.is_none() {
             let affordable = self.started < 2
                 || self.started < (if exact { FEW } else { FEW_LONG }) && work < CHOSEN_WORK;
@@ -71,7 +78,8 @@ impl Chooser {
                 self.started += 1;
                 return Some(self.running);
             }
-            let whole = exact && (work / self.started).saturating_mul(self.count) <= WHOLE_WORK;
+            let all_work = (work / self.started).saturating_mul(self.count);
+            let whole = exact && all_work <= WHOLE_WORK || all_work <= SUSPECT_WORK && fall_short();
             self.rest = Some(0..if whole { self.count } else { 0 });
         }
         let next = self

@@ -1,9 +1,13 @@
 //! What the threads that ran have stored in global memory, and what those that did not may have.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::flow::Scope;
 use crate::memory::{Memory, merge};
+
+/// In bytes. A smaller allocation may well hold a few partial results and room to spare.
+const LARGE: u64 = 1 << 22;
 
 /// Bytes that some lanes of a warp accessed, or would have.
 struct Entry {
@@ -78,6 +82,19 @@ impl Ledger {
         visible
             .map(|entry| &entry.addresses)
             .filter(move |stale| overlap(stale, &addresses))
+    }
+
+    /// Whether the stores to some large allocation, skipped ones included, all miss its last eighth.
+    pub fn falls_short(&self, memory: &mut Memory) -> bool {
+        let mut reaches_the_end = BTreeMap::new();
+        for Entry { addresses, .. } in self.stored.iter().chain(&self.stale) {
+            let near = memory.allocations.near(addresses.start);
+            if let Some(large) = near.filter(|near| near.len > LARGE) {
+                *reaches_the_end.entry(large.base).or_default() |=
+                    addresses.end > large.base + large.len / 8 * 7;
+            }
+        }
+        reaches_the_end.into_values().any(|reaches: bool| !reaches)
     }
 
     /// Makes unknown whatever is stale or in `doubtful`, but for what was stored there and is

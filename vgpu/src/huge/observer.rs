@@ -15,7 +15,7 @@ use crate::exec::meaning::Kind;
 use crate::exec::program::{Op, Program, Reg};
 use crate::exec::warp::{Group, Warp};
 use crate::lanes;
-use crate::memory::{MAX_ALLOCATION, State};
+use crate::memory::{MAX_ALLOCATION, Memory, State};
 
 /// A block that is still running after this much work is given up: some tens of milliseconds.
 const BLOCK_BUDGET: u64 = 1 << 21;
@@ -66,7 +66,7 @@ impl Observer {
                 skips: Skips::default(),
                 blame: huge
                     .blame
-                    .then(|| Blame::new(std::mem::take(&mut huge.record), program, launch.params)),
+                    .then(|| Blame::new(std::mem::take(&mut huge.record), program, launch)),
                 chooser: Chooser::new(launch, huge.sampling),
                 pages: 0,
                 given_up: None,
@@ -76,10 +76,12 @@ impl Observer {
     }
 
     /// The next block to start. `steps` is how many the launch has taken.
-    pub fn next_block(&mut self, steps: u64) -> Option<u64> {
+    pub fn next_block(&mut self, steps: u64, memory: &mut Memory) -> Option<u64> {
         let exact = !self.skipped_loops && self.given_up.is_none();
         let work = steps + self.pages * PAGE_WORK;
-        let next = self.chooser.next(work, exact)?;
+        let next = self
+            .chooser
+            .next(work, exact, || self.ledger.falls_short(memory))?;
         self.ledger.start_block();
         self.blame.iter_mut().for_each(Blame::start_block);
         (self.block, self.block_start, self.skips) =

@@ -82,6 +82,11 @@ impl<'a> Share<'a> {
         stores: bool,
     ) -> Option<Self> {
         let (first, size) = (lanes::first(lanes), access.size() as u64);
+        // Offsets have 32 bits, so a page that straddles one end of them would take in lanes at the other.
+        let past_the_end = addresses.offsets.array()[first].wrapping_add(PAGE as u32);
+        if past_the_end < 2 * PAGE as u32 && access.space != Space::Shared {
+            return None;
+        }
         let address = addresses.get(first);
         let allocation = region(&mut memory.allocations, shared, access.space, address)?;
         let offset = allocation.offset_of(address, size)?;

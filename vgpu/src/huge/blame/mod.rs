@@ -12,6 +12,7 @@ use super::access::addresses;
 use super::flow::outputs;
 use super::reach::Reach;
 use crate::exec::context::{Context, Stop};
+use crate::exec::launch::Launch;
 use crate::exec::meaning::Kind;
 use crate::exec::program::{Op, Program, Reg, Seed, ZERO};
 use crate::exec::warp::Warp;
@@ -20,7 +21,34 @@ use crate::memory::address::{PARAM, Window};
 use crate::ptx::Space;
 use crate::report::FaultKind;
 
-type Traces = Box<[Trace; WARP]>;
+/// A register's. Most are the same in every lane, and are followed once.
+enum Traces {
+    Same(Trace),
+    Each(Box<[Trace; WARP]>),
+}
+
+impl std::ops::Index<usize> for Traces {
+    type Output = Trace;
+
+    fn index(&self, lane: usize) -> &Trace {
+        match self {
+            Self::Same(trace) => trace,
+            Self::Each(traces) => &traces[lane],
+        }
+    }
+}
+
+impl Traces {
+    fn spread(&mut self) -> &mut [Trace; WARP] {
+        match self {
+            Self::Same(trace) => {
+                *self = Self::Each(Box::new(std::array::from_fn(|_| trace.clone())));
+                self.spread()
+            }
+            Self::Each(traces) => traces,
+        }
+    }
+}
 
 #[derive(Default)]
 struct WarpTraces {
@@ -33,6 +61,7 @@ struct WarpTraces {
 pub struct Blame {
     pub record: Record,
     warps: Vec<WarpTraces>,
+    warps_per_block: usize,
     literals: Vec<bool>,
     /// The registers that hold the low half of a 64-bit parameter or field.
     halves: HashMap<Reg, u64>,
@@ -41,7 +70,8 @@ pub struct Blame {
 }
 
 impl Blame {
-    pub fn new(record: Record, program: &Program, params: &[u8]) -> Self {
+    pub fn new(record: Record, program: &Program, launch: &Launch) -> Self {
+        let params = launch.params;
         let (mut literals, mut halves) = (vec![false; program.classes.len()], HashMap::new());
         let is_wide = |offset: u32| {
             program.wide_params.contains(&(offset as usize))
@@ -62,6 +92,7 @@ impl Blame {
         Self {
             record,
             warps: Vec::new(),
+            warps_per_block: launch.threads_per_block().div_ceil(WARP),
             literals,
             halves,
             accessing: Default::default(),
@@ -70,14 +101,12 @@ impl Blame {
 
     pub fn start_block(&mut self) {
         self.warps.clear();
-        self.warps.resize_with(WARP, WarpTraces::default);
+        self.warps
+            .resize_with(self.warps_per_block, WarpTraces::default);
     }
 
-    fn traces(&self, warp: &Warp, reg: Reg) -> Option<&[Trace; WARP]> {
-        self.warps[warp.index]
-            .registers
-            .get(&reg)
-            .map(|traces| &**traces)
+    fn traces(&self, warp: &Warp, reg: Reg) -> Option<&Traces> {
+        self.warps[warp.index].registers.get(&reg)
     }
 
     fn harm(&self, warp: &Warp, reg: Reg, lane: usize) -> Cause {
@@ -85,7 +114,8 @@ impl Blame {
     }
 
     fn set(&mut self, warp: &Warp, reg: Reg, traces: impl IntoIterator<Item = (usize, Trace)>) {
-        let own = self.warps[warp.index].registers.entry(reg).or_default();
+        let own = self.warps[warp.index].registers.entry(reg);
+        let own = own.or_insert(Traces::Same(Trace::default())).spread();
         traces
             .into_iter()
             .for_each(|(lane, trace)| own[lane] = trace);
@@ -152,6 +182,15 @@ impl Blame {
                 half.clone().unwrap_or_else(|| Trace::through(op, &inputs)),
             )
         };
+        let is_uniform = |at: usize| {
+            warp.registers.shared_value(regs[at], lanes).is_some()
+                && !matches!(traces[at], Some(Traces::Each(_)))
+        };
+        if lanes == warp.alive && (0..3).all(is_uniform) {
+            let same = Traces::Same(result(lanes::first(lanes)).1);
+            self.warps[warp.index].registers.insert(op.outputs[0], same);
+            return;
+        }
         let results: Vec<_> = lanes::each(lanes).map(result).collect();
         self.set(warp, op.outputs[0], results);
     }
@@ -243,7 +282,7 @@ impl Blame {
     pub fn advance(&mut self, warp: &Warp, op: &Op, lanes: u32, step: i64, distance: u64) {
         if let Some(traces) = self.warps[warp.index].registers.get_mut(&op.outputs[0]) {
             lanes::each(lanes)
-                .for_each(|lane| traces[lane].advance(op, step.into(), distance.into()));
+                .for_each(|lane| traces.spread()[lane].advance(op, step.into(), distance.into()));
         }
     }
 
@@ -271,13 +310,8 @@ impl Blame {
 /// The first operation of a later instruction to use what `load` gives. A parameter's load has no
 /// source line of its own.
 fn first_use(program: &Program, load: &Op) -> u32 {
-    let user = |op: &&Op| {
-        program.ops[op.index as usize + 1..]
-            .iter()
-            .find(|later| later.inputs.contains(&op.outputs[0]))
-    };
-    let mut uses = std::iter::successors(Some(load), user);
-    uses.find(|op| op.origin.ptx_line != load.origin.ptx_line)
+    record::users(program, load)
+        .find(|op| op.origin.ptx_line != load.origin.ptx_line)
         .unwrap_or(load)
         .index
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::trace::{Cause, Wrap};
 use crate::exec::access::Chunk;
 use crate::exec::meaning::Kind;
-use crate::exec::program::{Op, Program};
+use crate::exec::program::{EXCHANGE, Op, Program};
 use crate::memory::address::Window;
 use crate::report::Overflow;
 
@@ -25,8 +25,24 @@ pub struct Record {
     out_of_reach: Vec<(Range<u64>, Overflow)>,
 }
 
+/// The first operation to use the result of `op`, then the first to use that one's, and so on.
+pub fn users<'a>(program: &'a Program, op: &'a Op) -> impl Iterator<Item = &'a Op> {
+    let user = |op: &&Op| {
+        // A counter's next use may be at the top of its loop.
+        let (earlier, later) = program.ops.split_at(op.index as usize + 1);
+        let uses = |other: &&Op| op.outputs[0] > EXCHANGE && other.inputs.contains(&op.outputs[0]);
+        later.iter().chain(earlier).find(uses)
+    };
+    std::iter::successors(Some(op), user).skip(1).take(16)
+}
+
 fn place(program: &Program, op: &Op, detail: String) -> Overflow {
+    // What is compared on its own line belongs there, as a loop's start and step do.
+    let next_line = users(program, op)
+        .take_while(|user| !user.meaning.kind.compares())
+        .find(|user| user.origin.source != op.origin.source);
     Overflow {
+        used_at: next_line.and_then(|user| program.source(user.origin)),
         source: program.source(op.origin),
         ptx_line: op.origin.ptx_line,
         detail,

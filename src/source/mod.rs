@@ -1,8 +1,11 @@
 //! Names and lines of the subject's source, as a report shows them.
 
+mod culprit;
+
 use std::path::Path;
 
 use cpp_demangle::{DemangleOptions, Symbol};
+pub(crate) use culprit::culprit;
 
 /// `file:line`, without the folders, which differ from machine to machine.
 pub fn short_name(file: &str, line: u32) -> String {
@@ -12,19 +15,14 @@ pub fn short_name(file: &str, line: u32) -> String {
 
 /// The text of a line, if the file is at hand.
 pub fn quote(file: &str, line: u32) -> Option<String> {
-    let bytes = Path::new(file)
-        .is_file()
-        .then(|| std::fs::read(file))?
-        .ok()?;
-    let text = decode(&bytes);
-    Some(
-        text.lines()
-            .nth(line.checked_sub(1)? as usize)?
-            .trim()
-            .chars()
-            .take(100)
-            .collect(),
-    )
+    let text = read(file)?;
+    let line = text.lines().nth(line.checked_sub(1)? as usize)?;
+    Some(line.trim().chars().take(100).collect())
+}
+
+fn read(file: &str) -> Option<String> {
+    let bytes = Path::new(file).is_file().then(|| std::fs::read(file))?;
+    Some(decode(&bytes.ok()?))
 }
 
 /// The text of a file as editors save it: UTF-8, or whatever its byte-order mark says.
