@@ -222,6 +222,11 @@ impl Stored {
     }
 }
 
+/// A matrix is held whole, at 16 bytes an element.
+const MAX_ELEMENTS: usize = 1 << 26;
+/// A product cannot be run in part, so a sampled run takes only those that cost milliseconds.
+const MAX_SAMPLED_PRODUCTS: u64 = 1 << 20;
+
 pub struct Gemm {
     /// The routine, which a report names as the kernel.
     pub name: &'static str,
@@ -239,8 +244,11 @@ impl Gemm {
         let products = [m, n, k.max(1)]
             .iter()
             .fold(self.count, |all, &size| all.saturating_mul(size as u64));
+        let largest = [[m, k], [k, n], [m, n]].map(|[rows, columns]| rows.saturating_mul(columns));
+        let is_too_large = largest.iter().any(|&elements| elements > MAX_ELEMENTS)
+            || device.executor.huge.sampling.is_some() && products > MAX_SAMPLED_PRODUCTS;
         // A step of a kernel does the work of a warp.
-        if products / 32 > device.step_budget {
+        if is_too_large || products / 32 > device.step_budget {
             return Err(Stop::Inconclusive(format!(
                 "{} of {m} x {k} by {k} x {n} is too large to run",
                 self.name
