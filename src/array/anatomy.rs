@@ -1,7 +1,7 @@
 //! What the generator, the check and the shrinker all ask about an operation.
 
 use stridefuzz_oracles::array::ops::*;
-use stridefuzz_oracles::array::{Layout, Op, axis_index};
+use stridefuzz_oracles::array::{Layout, Op, Program, axis_index};
 
 /// The one axis of its first operand that an operation names.
 pub fn axis_mut(op: &mut Op) -> Option<&mut i64> {
@@ -111,15 +111,27 @@ pub fn binary_layer(op: &mut Op) -> Option<(&mut usize, &mut Option<[i32; 2]>)> 
     }
 }
 
-/// How many elements a valid request reads, if it reads each of its operands' many times over.
+/// What a valid request costs beyond making its result, if it reads its operands many times over.
+/// It is counted in elements, each of which is made, copied and compared, and so worth many reads.
 pub fn work(op: &Op, operands: &[&Layout], result: &Layout) -> usize {
+    const READS_PER_ELEMENT: usize = 16;
     match op {
         Op::Matmul(_)
         | Op::Conv(_)
         | Op::ConvTranspose(_)
         | Op::Pool(_)
         | Op::BinaryConv(_)
-        | Op::BinaryMatmul(_) => result.len().saturating_mul(op.reads_per_element(operands)),
+        | Op::BinaryMatmul(_) => {
+            result.len().saturating_mul(op.reads_per_element(operands)) / READS_PER_ELEMENT
+        }
         _ => 0,
     }
+}
+
+/// The elements of a program's steps, with their [`work`].
+pub fn weight(program: &Program, layouts: &[Layout]) -> usize {
+    let steps = program.steps.iter().zip(layouts);
+    steps
+        .flat_map(|(step, result)| [result.len(), work(&step.op, &step.pick(layouts), result)])
+        .fold(0, usize::saturating_add)
 }

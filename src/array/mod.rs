@@ -16,7 +16,7 @@ pub use numpy::to_numpy;
 pub(crate) use profile::profile;
 pub(crate) use shrink::simpler;
 pub use stridefuzz_oracles::array::*;
-use stridefuzz_oracles::{Case, DType};
+use stridefuzz_oracles::{Case, DType, scramble};
 use strum::VariantArray;
 pub use subject::{Host, Placement, Subject};
 
@@ -74,8 +74,11 @@ impl<S: Subject> Checker for ArrayChecker<S> {
         // Enough tries to come upon a subject's one operation on its one dtype.
         let has_cases = |target: &String| {
             (0..500u64).any(|seed| {
-                self.generate(target, &mut Entropy::new(&stretch(&seed.to_le_bytes())))
-                    .is_some()
+                self.generate(
+                    target,
+                    &mut Entropy::new(&stretch(&scramble(seed).to_le_bytes())),
+                )
+                .is_some()
             })
         };
         Target::VARIANTS

@@ -4,12 +4,9 @@ use stridefuzz_oracles::array::ops::{Conv, ConvTranspose};
 use stridefuzz_oracles::array::{Layout, Op, Program};
 use stridefuzz_oracles::scramble;
 
-use super::anatomy::work;
+use super::anatomy::weight;
 use crate::entropy::hash;
 use crate::family::Profile;
-
-/// A read costs less than an element, which is also made, copied and compared.
-const READS_PER_ELEMENT: usize = 16;
 
 /// Features are counters, of which there are few, so later operands share theirs.
 const LAST_SLOT: usize = 3;
@@ -17,9 +14,7 @@ const LAST_SLOT: usize = 3;
 pub fn profile(program: &Program) -> Profile {
     let layouts = program.layouts();
     let mut profile = Profile {
-        weight: layouts
-            .iter()
-            .fold(0, |sum, layout| sum.saturating_add(layout.len())),
+        weight: weight(program, &layouts),
         huge: is_huge(&layouts),
         ..Profile::default()
     };
@@ -38,8 +33,6 @@ pub fn profile(program: &Program) -> Profile {
             request = scramble(request ^ kind_of(operand));
         }
         if let Some(result) = result {
-            let reads = work(&step.op, &step.pick(&layouts), result);
-            profile.weight = profile.weight.saturating_add(reads / READS_PER_ELEMENT);
             profile.features.extend([
                 feature(0, result.dtype as u64),
                 feature(1, result.rank() as u64),

@@ -33,6 +33,9 @@ fn a_bare_fuzz_covers_every_target_and_logs_plain_lines() {
         "elementwise",
         "reduce",
         "index",
+        "matmul",
+        "conv",
+        "binary_conv",
         "program",
     ] {
         assert!(log.lines().any(|line| line.starts_with(target)), "{log}");

@@ -1,7 +1,7 @@
 //! Running a failed step again, to name its kernel and the integer that wrapped. A case that passes
 //! pays for neither.
 
-use stridefuzz_oracles::array::Program;
+use stridefuzz_oracles::array::{Op, Program};
 
 use super::Run;
 use crate::array::Subject;
@@ -45,6 +45,13 @@ impl<S: Subject> Run<'_, S> {
             (Some(buffer), Some(element)) if self.is_huge => {
                 self.monitor
                     .blame(finding, buffer + layout.address(element) * size, size)
+            }
+            _ => finding,
+        };
+        // A library has separate code for each number of spatial axes.
+        let finding = match (&self.program.steps[position].op, layout.rank()) {
+            (Op::Conv(_) | Op::ConvTranspose(_) | Op::Pool(_) | Op::Resize(_), 4) => {
+                finding.told_apart_by("two spatial axes")
             }
             _ => finding,
         };

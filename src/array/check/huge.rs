@@ -191,7 +191,9 @@ impl<S: Subject> Run<'_, S> {
         // Each element of a reduction needs a whole lane. The last are the likeliest to be wrong.
         let step = &self.program.steps[position];
         let lane = step.op.reads_per_element(&step.pick(&self.layouts));
-        let affordable = (ORACLE_BUDGET / lane.max(1)).max(usize::from(lane <= MAX_WINDOW));
+        // The oracle reduces a lane of any length if it is sparse, and otherwise declines at once.
+        let is_one_affordable = lane <= MAX_WINDOW || matches!(step.op, Op::Reduce(_));
+        let affordable = (ORACLE_BUDGET / lane.max(1)).max(usize::from(is_one_affordable));
         known.reverse();
         if !is_all && known.len() > affordable {
             known = known

@@ -9,11 +9,12 @@ use stridefuzz_oracles::array::ops::{Copy, CopyMode, Reshape};
 use stridefuzz_oracles::array::{Array, Conventions, Layout, NoResult, Op, Order, Program, Step};
 
 use self::guard::Guarded;
+use super::anatomy::{weight, work};
 use super::compare::{compare_placement, compare_type};
 use super::{Placement, Subject, profile};
 use crate::{Agreement, Failure, Finding, Kind, Monitor, Verdict};
 
-/// A case with more elements than this in all its steps is checked in part.
+/// A case whose weight is more than this is checked in part.
 const MAX_WHOLE_CASE: usize = 1 << 22;
 
 /// In such a case, the largest array that the oracle still holds.
@@ -23,11 +24,7 @@ pub fn check<S: Subject>(subject: &mut S, monitor: &mut Monitor, program: &Progr
     let layouts = program.layouts();
     let mut run = Run {
         conventions: subject.conventions(),
-        is_huge: layouts
-            .iter()
-            .map(|layout| layout.len() as u128)
-            .sum::<u128>()
-            > MAX_WHOLE_CASE as u128,
+        is_huge: weight(program, &layouts) > MAX_WHOLE_CASE,
         subject,
         monitor,
         program,
@@ -97,8 +94,8 @@ impl<S: Subject> Run<'_, S> {
                 self.arrays[x].is_none()
                     || (self.in_huge_buffer[x] && step.op.is_view(&step.pick(&self.layouts)))
             };
-            if self.is_huge && (layout.len() > MAX_WHOLE || step.operands.iter().any(reads_in_part))
-            {
+            let size = work(&step.op, &step.pick(&self.layouts), &layout).max(layout.len());
+            if self.is_huge && (size > MAX_WHOLE || step.operands.iter().any(reads_in_part)) {
                 self.huge_step(position, layout)?;
             } else {
                 self.whole_step(position)?;
@@ -171,10 +168,11 @@ impl<S: Subject> Run<'_, S> {
         // From the case alone, so that a replay runs the same blocks.
         let seed = self.is_huge.then(|| {
             let operands = step.pick(&self.layouts);
+            let size = |result: Layout| work(&step.op, &operands, &result).max(result.len());
             let largest = operands
                 .iter()
                 .map(|x| x.len())
-                .chain(step.op.layout(&operands).map(|result| result.len()))
+                .chain(step.op.layout(&operands).map(size))
                 .max();
             largest
                 .filter(|&count| count > MAX_WHOLE)

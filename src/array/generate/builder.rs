@@ -10,8 +10,8 @@ use crate::array::anatomy::work;
 use crate::entropy::Entropy;
 use crate::sizes::{MAX_CASE_BYTES, huge_size};
 
-/// The most reads in a step that is judged whole: a few tiles of a matmul along each axis.
-const MAX_WORK: usize = 1 << 22;
+/// The most work in a step that is judged whole: a product of two 128 x 128 matrices.
+const MAX_WORK: usize = 1 << 18;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scale {

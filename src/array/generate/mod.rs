@@ -6,6 +6,7 @@ mod near_miss;
 mod operands;
 mod rows;
 mod shapes;
+mod slices;
 mod windows;
 
 use arbitrary::{Arbitrary, Unstructured};

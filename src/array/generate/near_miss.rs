@@ -21,7 +21,8 @@ pub fn push(b: &mut Builder<'_, '_>, step: Step) -> Option<usize> {
             let mut step = step.clone();
             let x = b.layout(step.operands[0]).clone();
             match (b.entropy.below(8), indexed_length(&step.op, &x)) {
-                (0..=3, Some(length)) => {
+                // Libraries differ on an index that no element of the result needs.
+                (0..=3, Some(length)) if !x.is_empty() || x.shape == [0] => {
                     step.operands[1] = ids_past(b, step.operands[1], length)?;
                     // Its shapes are in order: the fault is in the data.
                     return b.push(step);
@@ -140,13 +141,14 @@ fn nudge(entropy: &mut Entropy<'_>, shape: &mut [usize]) -> Option<()> {
     Some(())
 }
 
-/// Replaces an operand by one with a length that is off by one, or with an axis more or fewer.
+/// Replaces an operand by one with a length that is off by one, or with the wrong rank.
 fn misshape_operand(b: &mut Builder<'_, '_>, step: &mut Step) -> Option<()> {
     let slot = b.entropy.below(step.operands.len());
     let mut layout = b.layout(step.operands[slot]).clone();
-    match b.entropy.below(6) {
+    match b.entropy.below(8) {
         0 => layout.shape.insert(0, b.entropy.range(1..=2)),
         1 => drop(layout.shape.pop()?),
+        2 => layout.shape.clear(),
         _ => nudge(b.entropy, &mut layout.shape)?,
     }
     let holds_ids = slot == 1 && indexed_length(&step.op, b.layout(step.operands[0])).is_some();

@@ -9,7 +9,7 @@ use stridefuzz_oracles::array::ops::{
 use stridefuzz_oracles::array::{Fill, Input, Op, Order, Step};
 
 use super::builder::{Builder, Scale};
-use super::shapes;
+use super::{shapes, slices};
 use crate::entropy::Entropy;
 use crate::sizes::huge_size;
 
@@ -191,7 +191,7 @@ fn sliced(entropy: &mut Entropy<'_>, shape: &[usize]) -> Option<(Vec<usize>, Vec
         .into_iter()
         .take(entropy.range(1..=2))
     {
-        let step = if with_steps { shapes::step(entropy) } else { 1 };
+        let step = if with_steps { slices::step(entropy) } else { 1 };
         axes[axis] = with_margins(entropy, &mut base[axis], step);
     }
     (!shape.is_empty()).then(|| (base, vec![Slice { axes }.into()]))

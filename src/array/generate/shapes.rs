@@ -1,6 +1,4 @@
-//! Lengths, shapes, axes and slices that lean on the places where kernels go wrong.
-
-use stridefuzz_oracles::array::ops::{Run, SliceAxis};
+//! Lengths, shapes and axes that lean on the places where kernels go wrong.
 
 use crate::entropy::Entropy;
 use crate::sizes::huge_shape;
@@ -54,9 +52,27 @@ pub fn near_limit(entropy: &mut Entropy<'_>) -> usize {
 }
 
 pub fn shape(entropy: &mut Entropy<'_>) -> Vec<usize> {
-    if entropy.one_in(40) {
-        return one_long_axis(entropy);
+    match entropy.below(200) {
+        0..=179 => within_budget(entropy),
+        180..=193 => whole_vectors(entropy),
+        194..=198 => one_long_axis(entropy),
+        // Whole tiles, and a part of the next.
+        _ => Vec::from(
+            [(); 2].map(|()| entropy.pick(&[32, 64, 64, 65, 128]) + entropy.pick(&[0, 0, 16])),
+        ),
     }
+}
+
+/// Rows that a kernel can move in aligned vectors, under enough axes that some will not merge.
+fn whole_vectors(entropy: &mut Entropy<'_>) -> Vec<usize> {
+    let outer = entropy.range(1..=5);
+    let most = [40, 8, 4, 3, 2][outer - 1];
+    let mut shape: Vec<_> = (0..outer).map(|_| entropy.range(2..=most)).collect();
+    shape.push(entropy.pick(&[4, 8, 16, 16, 32]));
+    shape
+}
+
+fn within_budget(entropy: &mut Entropy<'_>) -> Vec<usize> {
     let budget = entropy.weighted(&ELEMENT_BUDGETS);
     let rank = entropy.weighted(&RANKS);
     // The side of a cube that fills the budget.
@@ -92,13 +108,14 @@ pub fn shape(entropy: &mut Entropy<'_>) -> Vec<usize> {
     shape
 }
 
-/// An axis at a limit, most often the last, with few lanes along it.
+/// An axis at a limit, most often the last, mostly with few lanes along it.
 pub fn one_long_axis(entropy: &mut Entropy<'_>) -> Vec<usize> {
     let long = near_limit(entropy);
     let most = (4096 / long).clamp(2, 5);
     let mut shape = vec![1; entropy.below(3)];
     if let Some(lanes) = shape.first_mut() {
-        *lanes = entropy.range(1..=most);
+        let fills_a_warp = long < 2000 && entropy.one_in(12);
+        *lanes = entropy.range(if fills_a_warp { 32..=33 } else { 1..=most });
     }
     shape.push(long);
     if entropy.one_in(2) {
@@ -149,6 +166,7 @@ pub fn channels(entropy: &mut Entropy<'_>, room: usize) -> usize {
         0..=31 => entropy.range(1..=4).min(room),
         32..=51 => entropy.range(1..=room.clamp(1, 40)),
         52..=69 => (4 << entropy.below(4)).min(room.next_power_of_two()),
+        78 if room > 256 => near_limit(entropy),
         70..=78 => usual_length(entropy, room.clamp(1, 140)),
         _ => 0,
     })
@@ -267,68 +285,4 @@ pub fn some_axes(entropy: &mut Entropy<'_>, rank: usize) -> Vec<i64> {
     axes.into_iter()
         .map(|axis| spell_axis(entropy, axis, rank))
         .collect()
-}
-
-pub fn step(entropy: &mut Entropy<'_>) -> i64 {
-    entropy.weighted(&[(4, 1), (4, 2), (2, 3), (3, -1), (2, -2), (1, -3), (1, 7)])
-}
-
-/// Any slice of an axis: mostly within it, sometimes with bounds and steps far outside.
-pub fn slice(entropy: &mut Entropy<'_>, length: usize, with_step: bool) -> SliceAxis {
-    let step = if with_step { step(entropy) } else { 1 };
-    if length == 0 || entropy.one_in(8) {
-        let n = length as i64;
-        let mut bound = || {
-            let within = -(entropy.range(0..=length) as i64);
-            entropy.pick(&[
-                None,
-                Some(within),
-                Some(n),
-                Some(n + 1),
-                Some(-n - 1),
-                Some(i64::MAX),
-                Some(i64::MIN),
-            ])
-        };
-        let (start, stop) = (bound(), bound());
-        let far = with_step && entropy.one_in(4);
-        let step = if far {
-            entropy.pick(&[n + 1, -n - 1, 1 << 32, i64::MAX, -i64::MAX])
-        } else {
-            step
-        };
-        return SliceAxis { start, stop, step };
-    }
-    let len = entropy.range(1..=length.div_ceil(step.unsigned_abs() as usize));
-    run(entropy, length, len, step).to_slice(length)
-}
-
-/// `len` indices with this step, anywhere in an axis that has room for them.
-pub fn run(entropy: &mut Entropy<'_>, length: usize, len: usize, step: i64) -> Run {
-    let reach = Run {
-        first: 0,
-        len,
-        step,
-    }
-    .reach();
-    let lowest = entropy.below(length - reach);
-    Run {
-        first: if step < 0 { lowest + reach } else { lowest },
-        len,
-        step,
-    }
-}
-
-/// A slice of each of the first axes.
-pub fn slices(entropy: &mut Entropy<'_>, shape: &[usize]) -> Vec<SliceAxis> {
-    let count = if entropy.one_in(4) { 1 } else { shape.len() };
-    let with_steps = !entropy.one_in(3);
-    let axis = |&length| {
-        if entropy.one_in(3) {
-            SliceAxis::WHOLE
-        } else {
-            slice(entropy, length, with_steps)
-        }
-    };
-    shape.iter().take(count).map(axis).collect()
 }

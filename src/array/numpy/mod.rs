@@ -29,12 +29,16 @@ pub fn to_numpy(program: &Program, notes: &[&str]) -> Result<String, String> {
             .operands
             .first()
             .map_or(DType::F64, |&first| layouts[first].dtype);
-        let _ = writeln!(
-            body,
+        let line = format!(
             "{} = {}",
             Program::name(position),
             call(&step.op, &names, dtype)?
         );
+        // An invalid request is not made: NumPy may fill all memory before it notices an overflow.
+        let _ = match step.op.layout(&step.pick(&layouts)) {
+            Ok(_) => writeln!(body, "{line}"),
+            Err(why) => writeln!(body, "# {line}\nraise ValueError({:?})", why.to_string()),
+        };
     }
     let last = Program::name(program.steps.len().saturating_sub(1));
     let comment: String = notes
@@ -46,9 +50,12 @@ pub fn to_numpy(program: &Program, notes: &[&str]) -> Result<String, String> {
     } else {
         ""
     };
+    if layouts.len() == program.steps.len() {
+        let _ = writeln!(body, "print({last}.dtype, {last}.shape, {last}.tolist())");
+    }
     let functions = functions_for(&body);
     Ok(format!(
-        "{comment}{imports}import numpy as np\n\n{functions}{body}print({last}.dtype, {last}.shape, {last}.tolist())\n"
+        "{comment}{imports}import numpy as np\n\n{functions}{body}"
     ))
 }
 

@@ -2,8 +2,8 @@
 
 use stridefuzz_oracles::DType;
 use stridefuzz_oracles::array::ops::{
-    BinaryPadding, Broadcast, Cast, Copy, CopyMode, PadMode, Reshape, ResizeMode, ScatterOp, Slice,
-    SliceAxis, Tile, Triangle, UpdateOp,
+    Assign, BinaryConv, BinaryMatmul, BinaryOutput, BinaryPadding, Broadcast, Cast, Copy, CopyMode,
+    PadMode, Reshape, ResizeMode, ScatterOp, Slice, SliceAxis, Tile, Triangle, UpdateOp,
 };
 use stridefuzz_oracles::array::{Fill, Input, Layout, Op, Order, Program};
 
@@ -123,6 +123,9 @@ pub(super) fn plainer(op: &Op, x: &Layout) -> Vec<Op> {
             .into_iter()
             .for_each(|axis| forward(axis, x.rank() + 1));
     });
+    change(&|op| _ = axis_mut(op).map(|axis| *axis = 0));
+    change(&|op| _ = new_axis_mut(op).map(|axis| *axis = 0));
+    change(&plain_numbers);
     for (i, (&mut number, plain)) in numbers_mut(&mut op.clone()).into_iter().enumerate() {
         for less in smaller(number, plain) {
             change(&|op| *numbers_mut(op)[i].0 = less);
@@ -139,8 +142,26 @@ pub(super) fn plainer(op: &Op, x: &Layout) -> Vec<Op> {
     ops
 }
 
+/// All at once, for those that limit each other, as a pool's size does its padding.
+pub(super) fn plain_numbers(op: &mut Op) {
+    for (number, plain) in numbers_mut(op) {
+        *number = plain.min(*number);
+    }
+}
+
 /// Each sets one kind of argument to what it is when left out, and leaves other operations alone.
-const PLAIN_CHOICES: [fn(&mut Op); 3] = [
+const PLAIN_CHOICES: [fn(&mut Op); 4] = [
+    |op| match op {
+        Op::BinaryConv(BinaryConv {
+            output: output @ BinaryOutput::I8,
+            ..
+        })
+        | Op::BinaryMatmul(BinaryMatmul {
+            output: output @ BinaryOutput::I8,
+            ..
+        }) => *output = BinaryOutput::F32,
+        _ => {}
+    },
     |op| match op {
         Op::Pad(op) => op.mode = PadMode::Constant,
         Op::Update(op) => op.op = UpdateOp::Copy,
@@ -209,6 +230,9 @@ fn plainer_shapes(op: &Op, x: &Layout) -> Vec<Op> {
             .map(|axes| Slice { axes }.into())
             .collect(),
         Op::Copy(_) => vec![Copy { order: Order::C }.into()],
+        Op::Assign(Assign { to }) => without_one(&to.axes)
+            .map(|axes| Assign { to: Slice { axes } }.into())
+            .collect(),
         Op::Tile(Tile { reps }) => without_one(reps).map(|reps| Tile { reps }.into()).collect(),
         _ => Vec::new(),
     }

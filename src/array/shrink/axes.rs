@@ -81,7 +81,8 @@ fn drop_axis(original: &Original, program: &mut Program, class: &Class) -> Optio
             .get(position)
             .map_or(0, |result| result.rank());
         if let (Some(axis), Some(dropped)) = (axis_mut(&mut step.op), operand) {
-            *axis = renumber(*axis, dropped)?;
+            // The bug may not care which axis it is.
+            *axis = renumber(*axis, dropped).unwrap_or(0);
         }
         if let (Some(axes), Some(dropped)) = (axes_mut(&mut step.op), operand) {
             *axes = axes

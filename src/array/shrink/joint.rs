@@ -4,7 +4,7 @@
 use stridefuzz_oracles::array::ops::{Assign, Conv, ConvTranspose, Slice, Update};
 use stridefuzz_oracles::array::{Layout, Op};
 
-use super::arguments::plainer;
+use super::arguments::{plain_numbers, plainer};
 use super::cutter::{Cutter, Margins};
 use super::links::{Class, class_of};
 use super::{Edit, Original, smaller};
@@ -98,9 +98,11 @@ fn filters(
     result: &Layout,
     filter_axes: std::ops::Range<usize>,
 ) -> Vec<Joint> {
-    let shorter = filter_axes.flat_map(|axis| {
-        smaller(operands[1].shape[axis], 1).map(move |size| (op.clone(), vec![(1, axis, size)]))
-    });
+    let mut plainest = op.clone();
+    plain_numbers(&mut plainest);
+    let sizes = filter_axes
+        .flat_map(|axis| smaller(operands[1].shape[axis], 1).map(move |size| (1, axis, size)));
+    let shorter = sizes.flat_map(|cut| [&plainest, op].map(|op| (op.clone(), vec![cut])));
     let plain = plainer(op, operands[0])
         .into_iter()
         .map(|op| (op, Vec::new()));

@@ -98,12 +98,14 @@ fn destination(
             axis => (from < axis).then_some(from),
         },
         Op::Gather(gather) if slot == 0 && index(gather.axis) == Some(from) => None,
+        Op::Scatter(_) if operands.iter().all(|x| x.shape[from] == 1) => Some(from),
         Op::IndexAdd(_) if slot == 1 => Some(INNER),
         Op::Scatter(Scatter { axis, .. }) | Op::IndexAdd(IndexAdd { axis })
             if slot > 0 && index(*axis) == Some(from) =>
         {
             Some(INNER)
         }
+        Op::Scatter(_) if slot == 2 && operands[1].shape[from] != operands[2].shape[from] => None,
         Op::Concatenate(op) if index(op.axis) == Some(from) => None,
         Op::SlidingWindows(op) => (index(op.axis) != Some(from)).then_some(from),
         Op::Matmul(_) => {

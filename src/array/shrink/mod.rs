@@ -14,6 +14,7 @@ use stridefuzz_oracles::array::{
     Conventions, Fill, Input, Layout, NegativeIds, NoResult, Op, Program, Step,
 };
 
+use super::anatomy::work;
 use super::check::MAX_WHOLE;
 
 /// The program being shrunk, and what the oracle knows of it.
@@ -60,10 +61,13 @@ fn lenient() -> Conventions {
 impl Original {
     fn new(program: &Program) -> Self {
         let layouts = program.layouts();
+        let is_light = |step: &Step, result: &Layout| {
+            work(&step.op, &step.pick(&layouts), result).max(result.len()) <= MAX_WHOLE
+        };
         let mut results = Vec::new();
         for (step, layout) in program.steps.iter().zip(&layouts) {
-            let answer = (layout.len() <= MAX_WHOLE)
-                .then(|| step.op.evaluate(&step.pick(&results), &lenient()));
+            let answer =
+                is_light(step, layout).then(|| step.op.evaluate(&step.pick(&results), &lenient()));
             let Some(Ok((layout, expected))) = answer else {
                 break;
             };
@@ -72,7 +76,7 @@ impl Original {
         }
         let has_stray_ids = layouts
             .get(results.len())
-            .is_some_and(|next| next.len() <= MAX_WHOLE);
+            .is_some_and(|next| is_light(&program.steps[results.len()], next));
         Self {
             program: program.clone(),
             layouts,

@@ -1,10 +1,12 @@
 //! Plainer contents for inputs.
 
+use std::collections::HashSet;
+
 use stridefuzz_oracles::Number;
 use stridefuzz_oracles::array::{Data, Fill, Input, Op, Program, Step};
 
 use super::{Edit, MAX_WHOLE, Original, lenient};
-use crate::array::anatomy::indexed_length;
+use crate::array::anatomy::{indexed_length, weight};
 
 /// Up to this many elements read better spelt out than as a formula.
 const SPELT_OUT: usize = 16;
@@ -78,7 +80,7 @@ pub(super) fn keep_ids_in_range(program: &mut Program) {
     let layouts = program.layouts();
     let indexed = |step: &Step| indexed_length(&step.op, layouts.get(*step.operands.first()?)?);
     let lengths: Vec<_> = program.steps.iter().map(indexed).collect();
-    let is_small = layouts.iter().all(|layout| layout.len() <= MAX_WHOLE);
+    let is_small = weight(program, &layouts) <= MAX_WHOLE;
     if lengths.iter().all(Option::is_none) || (is_small && program.evaluate(&lenient()).is_ok()) {
         return;
     }
@@ -87,17 +89,24 @@ pub(super) fn keep_ids_in_range(program: &mut Program) {
             continue;
         };
         let step = &program.steps[position];
-        let mut root = step.operands[1];
+        let (mut root, mut is_view) = (step.operands[1], true);
         while let Some(&source) = program.steps[root].operands.first() {
+            is_view &= program.steps[root]
+                .op
+                .is_view(&program.steps[root].pick(&layouts));
             root = source;
         }
+        let view = &layouts[step.operands[1]];
+        let used: Option<HashSet<_>> = (is_small && is_view)
+            .then(|| (0..view.len() as u64).map(|p| view.address(p)).collect());
         if let Op::Input(input) = &mut program.steps[root].op
             && input.dtype.is_integer()
         {
             match &mut input.fill {
                 Fill::Values(ids) => {
-                    for bits in ids {
-                        if let Number::Int(id) = input.dtype.decode(*bits) {
+                    for (at, bits) in (0..).zip(ids) {
+                        if used.as_ref().is_none_or(|used| used.contains(&at)) {
+                            let id = input.dtype.decode(*bits).to_i128();
                             let within = if id < 0 {
                                 (id + 1) % length - 1
                             } else {

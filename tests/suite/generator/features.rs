@@ -1,21 +1,24 @@
 //! The inputs on which array engines go wrong are really drawn.
 
+use std::collections::BTreeMap;
+
 use stridefuzz::array::ops::*;
 use stridefuzz::array::{
     Abilities, Conventions, Layout, NegativeIds, NoResult, Op, Program, Target, generate,
 };
 use stridefuzz::entropy::{Entropy, stretch};
+use stridefuzz::oracles::scramble;
 use stridefuzz::{DType, sizes};
 use strum::VariantArray;
 
-fn programs(target: Target, huge: bool) -> impl Iterator<Item = Program> {
+pub fn programs(target: Target, huge: bool) -> impl Iterator<Item = Program> {
     let abilities = Abilities {
         dtypes: DType::ALL.to_vec(),
         huge_one_in: huge.then_some(1),
         negative_ids: NegativeIds::Wrap,
     };
-    (0..400_000u32).filter_map(move |seed| {
-        let bytes = stretch(&seed.to_le_bytes());
+    (0..1_000_000).filter_map(move |seed| {
+        let bytes = stretch(&scramble(seed).to_le_bytes());
         generate(target, &abilities, &|_, _| true, &mut Entropy::new(&bytes))
     })
 }
@@ -67,7 +70,7 @@ impl Request {
     }
 }
 
-fn rules() -> Conventions {
+pub fn rules() -> Conventions {
     Conventions {
         negative_ids: NegativeIds::Wrap,
         ..Conventions::default()
@@ -136,6 +139,62 @@ fn every_operation_has_near_misses_and_a_place_in_chains() {
         );
         draws_valid(Target::Program, for_each(names, "in a chain", |_| true));
     }
+}
+
+#[test]
+fn every_operand_of_every_operation_gets_every_kind_of_layout() {
+    // Each with the least rank that can show it.
+    type Kind = (&'static str, usize, fn(&Layout) -> bool);
+    const KINDS: [Kind; 7] = [
+        ("empty", 1, |x| x.is_empty()),
+        ("offset", 0, |x| x.is_contiguous() && x.offset > 0),
+        ("reversed", 1, |x| {
+            x.long_axes().any(|(_, stride)| stride < 0)
+        }),
+        ("broadcast", 1, |x| {
+            x.long_axes().any(|(_, stride)| stride == 0)
+        }),
+        ("gaps", 1, |x| {
+            x.len() > 1 && x.long_axes().all(|(_, stride)| stride > 1)
+        }),
+        ("permuted", 2, |x| {
+            !x.is_contiguous() && x.clone().transposed().is_contiguous()
+        }),
+        ("long", 1, |x| x.len() > 1024),
+    ];
+    for &target in Target::VARIANTS
+        .iter()
+        .filter(|&&target| target != Target::Program)
+    {
+        let mut ranks = BTreeMap::new();
+        for r in programs(target, false)
+            .take(5000)
+            .map(Request::of)
+            .filter(|r| r.result.is_some())
+        {
+            for (slot, x) in r.x.iter().enumerate().take(4) {
+                let rank = ranks.entry((r.op.name(), slot)).or_insert(0);
+                *rank = x.rank().max(*rank);
+            }
+        }
+        let mut wanted = Vec::new();
+        for ((name, slot), rank) in ranks {
+            for (kind, _, has) in KINDS.into_iter().filter(|kind| kind.1 <= rank) {
+                let test = move |r: &Request| r.is(name) && r.x.get(slot).is_some_and(has);
+                wanted.push(feature(format!("operand {slot} of {name}: {kind}"), test));
+            }
+        }
+        draws_valid(target, wanted);
+    }
+}
+
+#[test]
+fn every_dtype_and_rank_is_drawn() {
+    let dtypes = DType::ALL
+        .iter()
+        .map(|&dtype| feature(dtype, move |r| r.x[0].dtype == dtype));
+    let ranks = (0..=8).map(|rank| feature(rank, move |r| r.x[0].rank() == rank));
+    draws_valid(Target::Program, dtypes.chain(ranks).collect());
 }
 
 #[test]

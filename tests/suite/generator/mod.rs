@@ -1,19 +1,20 @@
 //! What the array generator makes, and what the shrinker makes of it.
 
 mod features;
+mod numpy;
 mod shrinking;
 
-use std::collections::HashSet;
-
 use arbitrary::{Arbitrary, Unstructured};
-use stridefuzz::array::{AnyProgram, Conventions, Layout, NoResult, Op, Program, Window};
+use stridefuzz::array::{AnyProgram, Conventions, NoResult, Op, Program, Window};
 use stridefuzz::oracles::scramble;
 use stridefuzz::shrink::{Failing, minimize};
-use stridefuzz::{Case, DType, Finding, Kind, family};
+use stridefuzz::{Case, Finding, Kind, family};
 
 fn programs(count: u32) -> impl Iterator<Item = Program> {
     (0..count)
-        .filter_map(|seed| AnyProgram::arbitrary(&mut Unstructured::new(&seed.to_le_bytes())).ok())
+        .filter_map(|seed| {
+            AnyProgram::arbitrary(&mut Unstructured::new(&scramble(seed.into()).to_le_bytes())).ok()
+        })
         .map(|any| any.0)
 }
 
@@ -58,53 +59,6 @@ fn about_nine_cases_in_ten_are_valid_and_few_are_empty() {
         "{valid} valid, {invalid} invalid"
     );
     assert!((100..600).contains(&empty), "{empty} empty");
-}
-
-#[test]
-fn every_operand_of_every_operation_gets_every_kind_of_layout() {
-    let kinds: [fn(&Layout) -> bool; 7] = [
-        |x| x.is_empty(),
-        |x| x.is_contiguous() && x.len() > 1 && x.offset > 0,
-        |x| x.long_axes().any(|(_, stride)| stride < 0),
-        |x| x.long_axes().any(|(_, stride)| stride == 0),
-        |x| x.len() > 1 && x.long_axes().all(|(_, stride)| stride > 1),
-        |x| !x.is_contiguous() && x.clone().transposed().is_contiguous(),
-        |x| x.len() > 1024,
-    ];
-    let (mut operands, mut seen, mut dtypes, mut ranks) = (
-        HashSet::new(),
-        HashSet::new(),
-        HashSet::new(),
-        HashSet::new(),
-    );
-    for program in programs(100_000) {
-        let layouts = program.layouts();
-        for step in program
-            .steps
-            .iter()
-            .take(layouts.len())
-            .filter(|step| !matches!(step.op, Op::Input(_)))
-        {
-            for (slot, layout) in step.pick(&layouts).into_iter().enumerate() {
-                operands.insert((step.op.name(), slot));
-                seen.extend(
-                    (0..kinds.len())
-                        .filter(|&kind| kinds[kind](layout))
-                        .map(|kind| (step.op.name(), slot, kind)),
-                );
-                dtypes.insert(layout.dtype);
-                ranks.insert(layout.rank());
-            }
-        }
-    }
-    assert_eq!((dtypes.len(), ranks.len()), (DType::ALL.len(), 9));
-    assert!(operands.len() >= 56, "{operands:?}");
-    for (op, slot) in operands {
-        assert!(
-            (0..kinds.len()).all(|kind| seen.contains(&(op, slot, kind))),
-            "operand {slot} of {op}"
-        );
-    }
 }
 
 #[test]

@@ -45,23 +45,27 @@ impl Subject for Wrong {
     }
 }
 
-/// The shape of each input, and each other step, on one line.
+/// The shape of each operand of the last step, which must be an input, and the step's arguments.
 fn outline(case: &Case) -> String {
     let Case::Array(program) = case else {
         panic!("{case}");
     };
+    let (last, inputs) = program.steps.split_last().unwrap();
+    assert!(inputs.iter().all(|step| step.operands.is_empty()), "{case}");
+    let layouts = program.layouts();
+    let shapes = last
+        .pick(&layouts)
+        .into_iter()
+        .map(|x| format!("{:?}", x.shape));
     let text = program.to_string();
-    let steps = program.steps.iter().zip(text.lines());
-    let steps = steps.map(|(step, line)| match &step.op {
-        Op::Input(input) => format!("{:?}", input.shape),
-        _ => line["a = ".len()..].into(),
-    });
-    steps.collect::<Vec<_>>().join(" ")
+    let call = text.lines().last().unwrap().strip_suffix(')').unwrap();
+    let arguments = call.split(", ").skip(last.operands.len());
+    Vec::from_iter(shapes.chain(arguments.map(String::from))).join(" ")
 }
 
-/// From each of several starts, the bug shrinks to one of the `least` cases.
+/// From each of several starts, the bug shrinks to one of the `expected` outlines.
 #[track_caller]
-fn shrinks(target: &str, op: &'static str, trigger: Trigger, least: &[&str]) {
+fn shrinks(target: &str, op: &'static str, trigger: Trigger, expected: &[&str]) {
     let attach = |harness: &mut Harness| {
         harness.array(Wrong(op, trigger));
         Ok(())
@@ -71,9 +75,8 @@ fn shrinks(target: &str, op: &'static str, trigger: Trigger, least: &[&str]) {
         let case = property::search(&mut harness, target, 5000, seed)
             .expect("a finding")
             .case;
-        if !least.contains(&&*outline(&case)) {
-            println!("{op} {seed}: {}", outline(&case));
-        } // DEBUG
+        let least = outline(&case);
+        assert!(expected.contains(&&*least), "{least}");
     }
 }
 
@@ -87,20 +90,30 @@ fn elementwise() {
         "elementwise",
         "remainder",
         |_, x| x[1].len() > 4 && x[1].rank() == 1,
-        &[],
+        &["[5] [5]"],
     );
 }
 
 #[test]
 fn reduce() {
-    shrinks("reduce", "argsort", |_, x| length(x[0], 0) > 32, &[]);
+    shrinks(
+        "reduce",
+        "argsort",
+        |_, x| length(x[0], 0) > 32,
+        &["[33] axis=0"],
+    );
     shrinks(
         "reduce",
         "layer_norm",
         |_, x| length(x[0], 1) > 2 && x[1].len() > 4,
-        &[],
+        &["[3, 5] [5] [5] eps=1e-5"],
     );
-    shrinks("reduce", "var", |_, x| length(x[0], 0) > 2, &[]);
+    shrinks(
+        "reduce",
+        "var",
+        |_, x| length(x[0], 0) > 2,
+        &["[3] axis=0 ddof=0", "[3] axis=[] ddof=0"],
+    );
 }
 
 #[test]
@@ -109,14 +122,39 @@ fn strides() {
         "strides",
         "concatenate",
         |_, x| x.len() > 2 && x.iter().all(|x| !x.is_empty()),
-        &[],
+        &["[1] [1] [1] axis=0"],
     );
-    shrinks("strides", "stack", |_, x| length(x[0], 0) > 2, &[]);
-    shrinks("strides", "tile", |_, x| length(x[0], 0) > 2, &[]);
-    shrinks("strides", "repeat", |_, x| length(x[0], 0) > 2, &[]);
-    shrinks("strides", "pad", |_, x| length(x[0], 0) > 2, &[]);
-    shrinks("strides", "triu", |_, x| length(x[0], 0) > 2, &[]);
-    shrinks("strides", "assign", |_, x| length(x[1], 0) > 2, &[]);
+    shrinks(
+        "strides",
+        "stack",
+        |_, x| length(x[0], 0) > 2,
+        &["[3] axis=0"],
+    );
+    shrinks("strides", "tile", |_, x| length(x[0], 0) > 2, &["[3] []"]);
+    shrinks(
+        "strides",
+        "repeat",
+        |_, x| length(x[0], 0) > 2,
+        &["[3] 1 axis=0"],
+    );
+    shrinks(
+        "strides",
+        "pad",
+        |_, x| length(x[0], 0) > 2,
+        &["[3] [[0 0]] mode=constant"],
+    );
+    shrinks(
+        "strides",
+        "triu",
+        |_, x| length(x[0], 0) > 2,
+        &["[1, 3] k=0"],
+    );
+    shrinks(
+        "strides",
+        "assign",
+        |_, x| length(x[1], 0) > 2,
+        &["[3] [3] to=[]"],
+    );
     let shifts_forward = |op: &Op, x: &[&Layout]| {
         let Op::Update(op) = op else { return false };
         let [to, from] = [&op.to, &op.from].map(|part| part.resolve(&x[0].shape).unwrap());
@@ -125,7 +163,12 @@ fn strides() {
                 && (from.first + 1..from.first + from.len).contains(&to.first)
         })
     };
-    shrinks("strides", "update", shifts_forward, &[]);
+    shrinks(
+        "strides",
+        "update",
+        shifts_forward,
+        &["[3] to=[1:] from=[:2] op=copy"],
+    );
 }
 
 #[test]
@@ -134,20 +177,30 @@ fn index() {
         "index",
         "scatter",
         |_, x| length(x[1], 0) < length(x[2], 0),
-        &[],
+        &["[1] [1] [2] axis=0 reduce=set"],
     );
-    shrinks("index", "index_add", |_, x| x[1].len() > 2, &[]);
-    shrinks("index", "masked_fill", |_, x| x[1].len() < x[0].len(), &[]);
+    shrinks(
+        "index",
+        "index_add",
+        |_, x| x[1].len() > 2,
+        &["[1] [3] [3] axis=0"],
+    );
+    shrinks(
+        "index",
+        "masked_fill",
+        |_, x| x[1].len() < x[0].len(),
+        &["[2] [] []"],
+    );
 }
 
 #[test]
 fn matmul() {
-    shrinks("matmul", "matmul", |_, x| length(x[0], 0) > 8, &[]);
+    shrinks("matmul", "matmul", |_, x| length(x[0], 0) > 8, &["[9] [9]"]);
     shrinks(
         "matmul",
         "matmul",
         |_, x| length(x[1], 2) > 1 && length(x[0], 1) > 2,
-        &[],
+        &["[3, 1] [2, 1, 1]", "[2, 3, 1] [2, 1, 1]"],
     );
 }
 
@@ -157,27 +210,53 @@ fn conv() {
         "conv",
         "conv",
         |op, _| matches!(op, Op::Conv(op) if op.groups > 1),
-        &[],
+        &["[1, 2, 1] [2, 1, 1] stride=[1] padding=[0] dilation=[1] groups=2"],
     );
     let dilates = |op: &Op, x: &[&Layout]| matches!(op, Op::Conv(op) if op.dilation[0] > 1 && op.padding[0] == 0 && x[1].shape[2] > 1);
-    shrinks("conv", "conv", dilates, &[]);
+    shrinks(
+        "conv",
+        "conv",
+        dilates,
+        &["[1, 1, 3] [1, 1, 2] stride=[1] padding=[0] dilation=[2] groups=1"],
+    );
     shrinks(
         "conv",
         "conv_transpose",
         |_, x| x[1].shape[0] > 2 && x[1].shape[1] > 1,
-        &[],
+        &["[1, 3, 1] [3, 2, 1] stride=[1] padding=[0] output_padding=[0] dilation=[1] groups=1"],
     );
-    shrinks("conv", "max_pool", |_, x| x[0].shape[1] > 2, &[]);
-    shrinks("conv", "resize", |_, x| x[0].rank() == 4, &[]);
+    shrinks(
+        "conv",
+        "max_pool",
+        |_, x| x[0].shape[1] > 2,
+        &["[1, 3, 1] [1] stride=[1] padding=[0]"],
+    );
+    shrinks(
+        "conv",
+        "resize",
+        |_, x| x[0].rank() == 4,
+        &["[1, 1, 1, 1] [1 1] mode=nearest"],
+    );
 }
 
 #[test]
 fn binary_conv() {
-    shrinks("binary_conv", "binary_conv", |_, x| x[1].shape[0] > 8, &[]);
+    shrinks(
+        "binary_conv",
+        "binary_conv",
+        |_, x| x[1].shape[0] > 8,
+        &[
+            "[1, 1, 1, 1] [9, 1, 1, 1] [9] [9] channels=32 stride=[1 1] dilation=[1 1] padding=valid output=f32",
+            "[1, 1, 1, 1] [9, 1, 1, 1] [9] channels=32 stride=[1 1] dilation=[1 1] padding=valid output=bits",
+        ],
+    );
     shrinks(
         "binary_conv",
         "binary_matmul",
         |_, x| x[0].shape[1] > 2,
-        &[],
+        &[
+            "[1, 3] [1, 3] [1] [1] channels=96 output=f32",
+            "[1, 3] [1, 3] [1] channels=96 output=bits",
+        ],
     );
 }

@@ -9,6 +9,7 @@ use strum::VariantArray;
 
 use super::{
     Builder, MOSTLY_EXACT, OFTEN_SPECIAL, Row, axis, request, row, shape_of, shape_to_grow, shapes,
+    slices,
 };
 
 pub const ROWS: &[Row] = &[
@@ -117,7 +118,7 @@ fn pad(b: &mut Builder<'_, '_>, x: usize) -> Option<Step> {
 
 fn assign(b: &mut Builder<'_, '_>, x: usize) -> Option<Step> {
     let shape = shape_of(b, x);
-    let axes = shapes::slices(b.entropy, &shape);
+    let axes = slices::slices(b.entropy, &shape);
     let to = Slice { axes };
     let mut shape: Vec<_> = to.resolve(&shape).ok()?.iter().map(|run| run.len).collect();
     if b.entropy.one_in(3) {
@@ -181,8 +182,8 @@ fn update(b: &mut Builder<'_, '_>, x: usize) -> Option<Step> {
 fn overlapping_runs(b: &mut Builder<'_, '_>, length: usize) -> [Run; 2] {
     let steps = match b.entropy.below(4) {
         0 | 1 => [1, 1],
-        2 => [shapes::step(b.entropy); 2],
-        _ => [(); 2].map(|()| shapes::step(b.entropy)),
+        2 => [slices::step(b.entropy); 2],
+        _ => [(); 2].map(|()| slices::step(b.entropy)),
     };
     let widest = steps[0].abs().max(steps[1].abs()) as usize;
     let most = length.div_ceil(widest);
@@ -191,5 +192,5 @@ fn overlapping_runs(b: &mut Builder<'_, '_>, length: usize) -> [Run; 2] {
         0 => b.entropy.range(1..=most),
         _ => most - b.entropy.below(most.min(5)),
     };
-    steps.map(|step| shapes::run(b.entropy, length, len, step))
+    steps.map(|step| slices::run(b.entropy, length, len, step))
 }

@@ -13,7 +13,7 @@ use stridefuzz_oracles::DType;
 use stridefuzz_oracles::array::{Data, Op, Step};
 
 use super::builder::{Builder, DataMix};
-use super::{Target, shapes};
+use super::{Target, shapes, slices};
 
 /// Makes a valid request on the given first operand, building any others that it needs.
 type Build = fn(&mut Builder<'_, '_>, usize) -> Option<Step>;

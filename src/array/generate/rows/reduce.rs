@@ -1,7 +1,7 @@
 //! Reductions, and operations on whole lanes.
 
 use stridefuzz_oracles::array::ops::{LaneOp, Lanewise, Norm, NormKind, Reduce, Reduction, Var};
-use stridefuzz_oracles::array::{Step, axis_index};
+use stridefuzz_oracles::array::{Data, Fill, MAX_WINDOW, Step, axis_index};
 use stridefuzz_oracles::{DType, Number};
 
 use super::{
@@ -42,6 +42,14 @@ fn reduce(b: &mut Builder<'_, '_>, x: usize, kinds: &[Reduction]) -> Option<(Red
         .map(|axis| shape[axis])
         .product();
     keep_lane(b, lane)?;
+    if lane > MAX_WINDOW {
+        // Only then can the oracle reduce it, and so expose a kernel that stops short of its end.
+        let sparse = Fill::Formula {
+            data: Data::Sparse,
+            seed: b.seed(),
+        };
+        b.refill(x, sparse);
+    }
     let keep_dims = b.entropy.one_in(2);
     Some((
         Reduce {

@@ -5,7 +5,7 @@ use stridefuzz_oracles::array::ops::{
 };
 use stridefuzz_oracles::array::{Order, Step};
 
-use super::{Builder, MOSTLY_EXACT, Row, axis, request, row, shape_of, shapes};
+use super::{Builder, MOSTLY_EXACT, Row, axis, request, row, shape_of, shapes, slices};
 
 pub const RESHAPE: &[Row] = &[row(6, MOSTLY_EXACT, reshape)];
 
@@ -68,7 +68,7 @@ fn permute(b: &mut Builder<'_, '_>, x: usize) -> Option<Step> {
 
 fn slice(b: &mut Builder<'_, '_>, x: usize) -> Option<Step> {
     let shape = shape_of(b, x);
-    let axes = shapes::slices(b.entropy, &shape);
+    let axes = slices::slices(b.entropy, &shape);
     request(Slice { axes }, &[x])
 }
 
