@@ -45,6 +45,8 @@ pub fn search(harness: &mut Harness, target: &str, count: u32, seed: u64) -> Opt
     let config = Config {
         cases: count,
         rng_seed: RngSeed::Fixed(seed),
+        // Most choices lead to no case for a subject with one operation on one dtype.
+        max_local_rejects: count.saturating_mul(100).max(1 << 16),
         max_shrink_iters: 0,
         failure_persistence: None,
         ..Config::default()

@@ -1,16 +1,21 @@
 //! Shortening and dropping axes, through every step that they pass.
 
 use stridefuzz_oracles::array::ops::Slice;
-use stridefuzz_oracles::array::{Op, Program, axis_index};
+use stridefuzz_oracles::array::{Fill, Layout, Op, Program, axis_index};
 
 use super::cutter::{Cutter, Margins};
 use super::links::{Class, class_of};
-use super::{Edit, Original, smaller};
+use super::{Edit, MAX_WHOLE, Original, smaller};
 use crate::array::anatomy::{axes_mut, axis_mut, new_axis_mut, spatial_lists};
 
 pub(super) fn edits(original: &Original, edits: &mut Vec<Edit>) {
     let mut seen: Vec<Class> = Vec::new();
     for (step, layout) in original.layouts.iter().enumerate().rev() {
+        if layout.rank() > 1 && layout.len() > MAX_WHOLE {
+            edits.push(Box::new(move |original, program| {
+                flatten(&original.layouts[step], program)
+            }));
+        }
         for (axis, &length) in layout.shape.iter().enumerate() {
             slice_edits(original, step, axis, edits);
             if seen.iter().any(|class| class[step] == Some(axis)) {
@@ -62,6 +67,22 @@ fn slice_edits(original: &Original, step: usize, axis: usize, edits: &mut Vec<Ed
             .reslice(step, axis, new, from)
         }));
     }
+}
+
+/// Gives the inputs of this shape one axis, an element shorter. An overflow often depends only on
+/// the count, which cuts of several axes cannot bring to its threshold.
+fn flatten(like: &Layout, program: &mut Program) -> Option<()> {
+    for step in &mut program.steps {
+        if let Op::Input(input) = &mut step.op
+            && input.shape == like.shape
+        {
+            if matches!(input.fill, Fill::Values(_)) {
+                return None;
+            }
+            input.shape = vec![like.len() - 1];
+        }
+    }
+    Some(())
 }
 
 /// Removes a class of axes of length 1, and renumbers the axes that requests name.

@@ -209,10 +209,12 @@ fn conv() {
     shrinks(
         "conv",
         "conv",
-        |op, _| matches!(op, Op::Conv(op) if op.groups > 1),
-        &["[1, 2, 1] [2, 1, 1] stride=[1] padding=[0] dilation=[1] groups=2"],
+        |op, x| matches!(op, Op::Conv(op) if op.groups > 1 && x[0].rank() == 4),
+        &["[1, 2, 1, 1] [2, 1, 1, 1] stride=[1 1] padding=[0 0] dilation=[1 1] groups=2"],
     );
-    let dilates = |op: &Op, x: &[&Layout]| matches!(op, Op::Conv(op) if op.dilation[0] > 1 && op.padding[0] == 0 && x[1].shape[2] > 1);
+    let dilates = |op: &Op, x: &[&Layout]| {
+        x[1].shape[2] > 1 && matches!(op, Op::Conv(op) if op.dilation[0] > 1 && op.padding == [0])
+    };
     shrinks(
         "conv",
         "conv",
@@ -222,13 +224,13 @@ fn conv() {
     shrinks(
         "conv",
         "conv_transpose",
-        |_, x| x[1].shape[0] > 2 && x[1].shape[1] > 1,
+        |_, x| matches!(x[1].shape[..], [(3..), (2..), _]),
         &["[1, 3, 1] [3, 2, 1] stride=[1] padding=[0] output_padding=[0] dilation=[1] groups=1"],
     );
     shrinks(
         "conv",
         "max_pool",
-        |_, x| x[0].shape[1] > 2,
+        |_, x| matches!(x[0].shape[..], [_, (3..), _]),
         &["[1, 3, 1] [1] stride=[1] padding=[0]"],
     );
     shrinks(
