@@ -74,7 +74,7 @@ impl Subject for Arrays {
 
     fn apply(&mut self, op: &Op, x: &[&engine::Array]) -> Result<engine::Array, SubjectError> {
         let unsupported = || Unsupported(op.name().into());
-        Ok(match op {
+        match op {
             Op::Input(_) => return Err(Unsupported("an input is uploaded".into()).into()),
             Op::Reshape(op) => x[0].reshape(&signed(&op.shape), order(op.order), copying(op.copy)),
             Op::Copy(op) => x[0].copy(order(op.order)),
@@ -120,7 +120,7 @@ impl Subject for Arrays {
             Op::Update(op) => update(op, x[0]),
             _ => layers::apply(op, x).ok_or_else(unsupported)?,
         }
-        .map_err(lacking_room)?)
+        .map_err(lacking_room)
     }
 
     fn download(&mut self, array: &engine::Array) -> Result<Host, SubjectError> {
