@@ -143,7 +143,7 @@ pub(super) fn plainer(op: &Op, x: &Layout) -> Vec<Op> {
 }
 
 /// All at once, for those that limit each other, as a pool's size does its padding.
-pub(super) fn plain_numbers(op: &mut Op) {
+fn plain_numbers(op: &mut Op) {
     for (number, plain) in numbers_mut(op) {
         *number = plain.min(*number);
     }

@@ -4,7 +4,7 @@
 use stridefuzz_oracles::array::ops::{Assign, Conv, ConvTranspose, Slice, Update};
 use stridefuzz_oracles::array::{Layout, Op};
 
-use super::arguments::{plain_numbers, plainer};
+use super::arguments::plainer;
 use super::cutter::{Cutter, Margins};
 use super::links::{Class, class_of};
 use super::{Edit, Original, smaller};
@@ -91,21 +91,21 @@ fn groups(op: &Op, operands: &[&Layout]) -> Vec<Joint> {
         .collect()
 }
 
-/// A plainer argument or a shorter filter, with only as much of the image as the result then needs.
+/// A plainer argument, a shorter filter or both, with as much of the image as the result needs.
 fn filters(
     op: &Op,
     operands: &[&Layout],
     result: &Layout,
     filter_axes: std::ops::Range<usize>,
 ) -> Vec<Joint> {
-    let mut plainest = op.clone();
-    plain_numbers(&mut plainest);
-    let sizes = filter_axes
-        .flat_map(|axis| smaller(operands[1].shape[axis], 1).map(move |size| (1, axis, size)));
-    let shorter = sizes.flat_map(|cut| [&plainest, op].map(|op| (op.clone(), vec![cut])));
-    let plain = plainer(op, operands[0])
-        .into_iter()
-        .map(|op| (op, Vec::new()));
+    let sizes = filter_axes.flat_map(|axis| {
+        smaller(operands[1].shape[axis], 1).map(move |size| vec![(1, axis, size)])
+    });
+    let mut ops = plainer(op, operands[0]);
+    ops.push(op.clone());
+    let pairs = sizes
+        .chain([Vec::new()])
+        .flat_map(|cuts| ops.iter().map(move |op| (op.clone(), cuts.clone())));
     let with_image = |(op, mut cuts): Joint| {
         for axis in 0..operands[0].rank() {
             let gives = |length| length_after(&op, operands, &cuts, (axis, length));
@@ -122,7 +122,7 @@ fn filters(
         }
         (op, cuts)
     };
-    shorter.chain(plain).map(with_image).collect()
+    pairs.map(with_image).collect()
 }
 
 /// An axis of the result, after the `cuts` and with this length for the same axis of the image.

@@ -209,7 +209,7 @@ fn conv() {
     shrinks(
         "conv",
         "conv",
-        |op, x| matches!(op, Op::Conv(op) if op.groups > 1 && x[0].rank() == 4),
+        |op, x| matches!(op, Op::Conv(op) if op.groups > 1 && x[0].rank() == 4 && !x[0].is_empty()),
         &["[1, 2, 1, 1] [2, 1, 1, 1] stride=[1 1] padding=[0 0] dilation=[1 1] groups=2"],
     );
     let dilates = |op: &Op, x: &[&Layout]| {
