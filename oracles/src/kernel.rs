@@ -54,6 +54,8 @@ pub enum Texture {
     Real,
     /// Extremes too.
     Special,
+    /// Zeros and a few planted values, so that a lane of any length has a known sum.
+    Sparse,
 }
 
 impl Choice {
@@ -97,6 +99,7 @@ impl Choice {
             }
             (&Fill::Between { low, high, .. }, _) => Fill::Between { low, high, seed },
             (_, Texture::Exact) => formula(Data::Exact),
+            (_, Texture::Sparse) => formula(Data::Sparse),
             (_, Texture::Unit) if dtype.is_float() => Fill::Between {
                 low: -1.0,
                 high: 1.0,

@@ -419,11 +419,17 @@ impl<'a> Builder<'a> {
         };
         if !self.inputs.iter().any(|&(_, known)| known == index) {
             let (dtype, shape) = (spec.args[index].dtype, &self.plan.extents[index].shape);
-            // Its elements come from the plan, which knows its strides.
+            // Its elements come from the plan, which knows its strides. The oracle can also make use of
+            // knowing that they are sparse.
+            let is_packed = self.plan.extents[index].is_row_major();
+            let sparse = self
+                .plan
+                .fill(index)
+                .filter(|fill| is_packed && fill.planted(1).is_some());
             let input = Input {
                 dtype,
                 shape: shape.iter().map(|&length| length as usize).collect(),
-                fill: Fill::Values(Vec::new()),
+                fill: sparse.unwrap_or(Fill::Values(Vec::new())),
             };
             let step = self.reader.push(
                 Step {

@@ -63,6 +63,12 @@ impl Extent {
         product(&self.shape)
     }
 
+    /// Whether each element's position is its row-major number.
+    pub fn is_row_major(&self) -> bool {
+        let mut axes = (0..self.shape.len()).filter(|&axis| self.shape[axis] > 1);
+        axes.all(|axis| self.strides[axis] == product(&self.shape[axis + 1..]))
+    }
+
     /// From the first element to the last.
     pub fn span(&self) -> u64 {
         if self.count() == 0 {

@@ -4,12 +4,13 @@ mod huge;
 
 use std::sync::Arc;
 
+use stridefuzz_oracles::array::MAX_WINDOW;
 use stridefuzz_oracles::kernel::{Choice, Texture};
 use stridefuzz_oracles::scramble;
 use stridefuzz_oracles::syntax::{Formula, Operator, SyntaxError};
-use strum::VariantArray;
 
 use super::expect::Expectation;
+use super::extent::Extent;
 use super::plan::{MAX_BLOCKS_YZ, MAX_COST, Plan};
 use super::solve::{MAX_SIZE, Moves, solve};
 use super::spec::{Contents, FULL_ALIGNMENT, Spec};
@@ -178,7 +179,7 @@ impl Generator {
         let at_boundary = entropy.one_in(40) && !self.boundaries.is_empty();
         let budget = entropy.weighted(&BUDGETS);
         let (sizes, was_suggested) = self.draw(if at_boundary { 4 } else { budget }, entropy);
-        let choices = self.choose_data(entropy);
+        let mut choices = self.choose_data(entropy);
         let unusual = match entropy.one_in(HUGE_RARITY) {
             true => self.huge(entropy),
             false => at_boundary
@@ -193,6 +194,15 @@ impl Generator {
                 entropy,
             )?,
         };
+        // Other data leaves the oracle without an answer for a reduction over a huge axis.
+        let is_long = |extent: &Extent| extent.count() > MAX_WINDOW as u64;
+        if plan.is_huge() && !plan.results().all(is_long) && entropy.one_in(2) {
+            let long = choices
+                .iter_mut()
+                .zip(&plan.extents)
+                .filter(|(_, extent)| is_long(extent));
+            long.for_each(|(choice, _)| choice.data = Texture::Sparse);
+        }
         // Only where something is empty or a single element can `expect` lack an answer.
         let is_doubtful = plan.sizes.iter().any(|&size| size <= 1)
             || plan.extents.iter().any(|extent| extent.count() == 0);
@@ -306,7 +316,7 @@ impl Generator {
                 .is_some_and(|contents| !matches!(contents, Contents::Listed(_)))
             {
                 choice.data = if mixes {
-                    entropy.pick(Texture::VARIANTS)
+                    entropy.pick(&textures).1
                 } else {
                     common
                 };

@@ -225,6 +225,16 @@ impl<'a> Plan<'a> {
             .fold(threads, |cost, extent| cost.saturating_add(extent.count()))
     }
 
+    /// The buffers that hold a result after the launch.
+    pub fn results(&self) -> impl Iterator<Item = &Extent> {
+        let has_result = |arg: &Arg| {
+            arg.buffer()
+                .is_some_and(|buffer| buffer.access.has_result())
+        };
+        let args = self.spec.args.iter().zip(&self.extents);
+        args.filter_map(move |(arg, extent)| has_result(arg).then_some(extent))
+    }
+
     /// The bytes from each buffer's first element to its last.
     pub fn spans(&self) -> impl Iterator<Item = u64> {
         let args = self.spec.args.iter().zip(&self.extents);

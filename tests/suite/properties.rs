@@ -1,6 +1,6 @@
 //! The engine agrees with the oracle on seeded cases of each target.
 
-use stridefuzz::array::{MAX_WINDOW, Step, Target};
+use stridefuzz::array::Target;
 use stridefuzz::oracles::scramble;
 use stridefuzz::{Case, Device, Harness, Verdict, builtin, family, property};
 use strum::VariantArray;
@@ -17,15 +17,8 @@ macro_rules! agrees_on {
 
 agrees_on!(reshape strides elementwise reduce index matmul conv binary_conv program collective access_chain);
 
-/// Whether a case is valid, and has no lane too long for the oracle. Such a lane is run for its
-/// faults.
-fn can_be_compared(case: &Case) -> bool {
-    let Case::Array(program) = case else {
-        return false;
-    };
-    let layouts = program.layouts();
-    let fits = |step: &Step| step.op.reads_per_element(&step.pick(&layouts)) <= MAX_WINDOW;
-    layouts.len() == program.steps.len() && program.steps.iter().all(fits)
+fn is_valid(case: &Case) -> bool {
+    matches!(case, Case::Array(program) if program.layouts().len() == program.steps.len())
 }
 
 #[test]
@@ -35,8 +28,8 @@ fn values_are_compared_in_most_huge_cases_of_every_array_target() {
         let cases = (0..u64::MAX)
             .filter_map(|seed| harness.generate(&target, &scramble(seed).to_le_bytes()));
         let huge: Vec<_> = cases
-            .filter(|case| family::profile(case).huge && can_be_compared(case))
-            .take(100)
+            .filter(|case| family::profile(case).huge && is_valid(case))
+            .take(200)
             .collect();
         let verdicts: Vec<_> = huge.iter().map(|case| harness.check(case)).collect();
         assert_eq!(verdicts.iter().find_map(Verdict::finding), None);
@@ -44,7 +37,8 @@ fn values_are_compared_in_most_huge_cases_of_every_array_target() {
             .iter()
             .filter(|verdict| matches!(verdict, Verdict::Agree(_)))
             .count();
-        println!("{target}: {compared} of 100");
-        assert!(compared >= 80, "{target}: {compared} of 100");
+
+        println!("{target}: {compared} of 200");
+        assert!(compared >= 160, "{target}: {compared} of 200");
     }
 }

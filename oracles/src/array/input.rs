@@ -57,6 +57,19 @@ pub(super) fn planted(low: u64, high: u64) -> impl Iterator<Item = u64> {
 }
 
 impl Fill {
+    /// If it is sparse, the positions below `count` that do not hold zero.
+    pub fn planted(&self, count: u64) -> Option<impl Iterator<Item = u64> + use<>> {
+        let last = count.checked_sub(1)?;
+        matches!(
+            self,
+            Self::Formula {
+                data: Data::Sparse,
+                ..
+            }
+        )
+        .then(|| planted(0, last))
+    }
+
     /// The bits of the element at a row-major position.
     pub fn element(&self, dtype: DType, position: u64) -> u64 {
         let hash = |seed| scramble(scramble(seed) ^ position);

@@ -111,10 +111,12 @@ fn run(text: &mut String, plan: &Plan<'_>, entry: &Entry) -> Result<()> {
     let is_refused = plan.excess().is_some();
     let counts = || plan.extents.iter().map(|extent| extent.count());
     let is_large = counts().fold(0, u64::saturating_add) > MAX_ELEMENTS;
+    let planted = |index: usize| plan.fill(index)?.planted(plan.extents[index].span());
     let repeats = |index: usize| {
         is_large
             && plan.extents[index].count() > PERIOD
             && !matches!(plan.fill(index), Some(Fill::Values(_)))
+            && planted(index).is_none()
     };
     for index in buffers().filter(|_| !is_refused) {
         let (arg, extent) = (&args[index], &plan.extents[index]);
@@ -131,6 +133,30 @@ fn run(text: &mut String, plan: &Plan<'_>, entry: &Entry) -> Result<()> {
             text,
             "    repro::Buffer buffer_{name}(\"{name}\", {size}, {offset}, {bytes}, {{{shape}}}, {{{strides}}});"
         )?;
+        if let Some((fill, positions)) = plan.fill(index).zip(planted(index)).filter(|_| is_large) {
+            let bytes = |position| {
+                fill.element(arg.dtype, position)
+                    .to_le_bytes()
+                    .into_iter()
+                    .take(size as usize)
+            };
+            writeln!(
+                text,
+                "    buffer_{name}.write(0, {});",
+                literal(&vec![0; size as usize])
+            )?;
+            writeln!(text, "    buffer_{name}.repeat(1, {});", extent.span())?;
+            for run in Vec::from_iter(positions).chunk_by(|a, b| a + 1 == *b) {
+                let bytes: Vec<_> = run.iter().copied().flat_map(bytes).collect();
+                writeln!(
+                    text,
+                    "    buffer_{name}.write({}, {});",
+                    run[0],
+                    literal(&bytes)
+                )?;
+            }
+            continue;
+        }
         let runs = match repeats(index) {
             true => Extent::row(PERIOD.min(extent.span())).runs(),
             false => extent.runs(),

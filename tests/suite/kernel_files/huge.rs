@@ -74,7 +74,9 @@ fn a_narrow_kernel_of_the_engine_overflows_without_its_guard() {
             fs::read_to_string(root().join("tests/kernels/engine/narrow_copy.toml")).unwrap();
         let table = table
             .replace("../../..", root().to_str().unwrap())
-            .replace("wide: u32 = 0", &format!("wide: u32 = {wide}"));
+            .replace("wide: u32 = 0", &format!("wide: u32 = {wide}"))
+            // In 64 bits, both words are the multiplier.
+            .replace("[1, 31]", if wide == 1 { "[0, 0]" } else { "[1, 31]" });
         fs::write(folder.path().join("copy.toml"), table).unwrap();
         (open(&folder.path().join("copy.toml")), folder)
     };
@@ -97,8 +99,10 @@ fn a_narrow_kernel_of_the_engine_overflows_without_its_guard() {
     same.sizes
         .iter_mut()
         .for_each(|(name, value)| *value = size(&case, name));
+    let verdict = guarded.check(&Case::Kernel(same));
     assert!(
-        matches!(guarded.check(&Case::Kernel(same)), Verdict::Agree(agreement) if agreement.huge)
+        matches!(verdict, Verdict::Agree(agreement) if agreement.huge),
+        "{case}\n{verdict:#?}"
     );
 }
 

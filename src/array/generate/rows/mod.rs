@@ -135,9 +135,15 @@ fn axis(b: &mut Builder<'_, '_>, x: usize, wanted: fn(usize) -> bool) -> Option<
     Some((axis, shapes::spell_axis(b.entropy, axis, shape.len())))
 }
 
-/// A huge lane is checked for faults but its value cannot be known, so few of them are kept.
+/// A lane that is longer than a block takes several passes or a long loop. In a huge case it is
+/// checked for faults, but its value can seldom be known, so few of them are kept.
 fn keep_lane(b: &mut Builder<'_, '_>, length: usize) -> Option<()> {
-    (length <= shapes::MAX_ELEMENTS || b.entropy.one_in(8)).then_some(())
+    let longest = if b.huge_count.is_some() {
+        1024
+    } else {
+        shapes::MAX_ELEMENTS
+    };
+    (length <= longest || b.entropy.one_in(8)).then_some(())
 }
 
 /// Likewise for the sum behind each element of a huge product or convolution. Every thread walks
