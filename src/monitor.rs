@@ -126,7 +126,9 @@ impl Monitor {
             .next();
         match (fault, report.unsupported, report.inconclusive) {
             (Some(fault), ..) => Err(Failure::Fault(fault.into())),
-            (_, Some(what), _) => Err(Failure::Unchecked(Verdict::Unmodelled(what))),
+            (_, Some(what), _) => Err(Failure::Unchecked(Verdict::Unmodelled(format!(
+                "the virtual GPU lacks {what}"
+            )))),
             (_, _, Some(why)) => Err(Failure::Unchecked(Verdict::Inconclusive(why))),
             _ => result,
         }

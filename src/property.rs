@@ -66,7 +66,7 @@ pub fn search(harness: &mut Harness, target: &str, count: u32, seed: u64) -> Opt
                     return Err(TestCaseError::fail("a finding"));
                 }
                 Verdict::Unmodelled(what) => {
-                    return Err(TestCaseError::fail(format!("the virtual GPU lacks {what}")));
+                    return Err(TestCaseError::fail(what));
                 }
                 Verdict::Unsupported(_) | Verdict::Inconclusive(_) => {}
             }

@@ -9,7 +9,7 @@ pub enum Verdict {
     Finding(Box<Finding>),
     /// The subject lacks an operation of the case.
     Unsupported(String),
-    /// The subject used an instruction or a driver call that the virtual GPU does not model.
+    /// It is stridefuzz that falls short, as at an instruction that the virtual GPU does not model.
     Unmodelled(String),
     /// The case ran, but proved nothing.
     Inconclusive(String),

@@ -138,10 +138,7 @@ impl Outcome {
     /// Keeps the reason for a verdict that is neither agreement nor a finding.
     pub fn note(&mut self, verdict: &Verdict) {
         let (list, note) = match verdict {
-            Verdict::Unmodelled(what) => (
-                &mut self.unchecked,
-                format!("not checked: the virtual GPU lacks {what}"),
-            ),
+            Verdict::Unmodelled(what) => (&mut self.unchecked, format!("not checked: {what}")),
             Verdict::Unsupported(what) => (
                 &mut self.notes,
                 format!("unsupported by the subject: {what}"),

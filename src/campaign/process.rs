@@ -95,6 +95,8 @@ impl Process {
             .arg0(std::env::args_os().next().unwrap_or_default())
             .args(std::env::args_os().skip(1))
             .env(WORKER_VARIABLE, memory.as_raw_fd().to_string())
+            // A backtrace would push its panic's message out of the report.
+            .env("RUST_BACKTRACE", "0")
             .stdin(OwnedFd::from(theirs))
             .stdout(writer.try_clone()?)
             .stderr(writer)

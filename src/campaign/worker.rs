@@ -18,7 +18,7 @@ use super::protocol::{Job, Reply, Request, WORKER_VARIABLE, send};
 use super::slot::{self, Shared, Slot};
 use crate::entropy::{MAX_INPUT, hash};
 use crate::libfuzzer::{Session, exit_now, run_driver};
-use crate::{Harness, SubjectError, Verdict, panics};
+use crate::{Case, Harness, SubjectError, Verdict, panics};
 
 /// More reasons than a report shows, for cases without a verdict.
 const MAX_REASONS: usize = 64;
@@ -55,7 +55,7 @@ pub fn serve(open: impl FnOnce() -> Result<Harness, SubjectError>) -> Result<()>
                     .map(|case| case.to_string()),
             ),
             Request::Check { case } => {
-                let verdict = harness.check(&case.parse()?);
+                let verdict = check(&mut harness, &case.parse()?);
                 Reply::Checked {
                     survives: harness.survives(&verdict),
                     verdict,
@@ -66,6 +66,18 @@ pub fn serve(open: impl FnOnce() -> Result<Harness, SubjectError>) -> Result<()>
         send(&channel, &reply)?;
     }
     Ok(())
+}
+
+/// The subject's panics are caught at each call, so one that gets here is no finding against it.
+fn check(harness: &mut Harness, case: &Case) -> Verdict {
+    panics::catch(|| harness.check(case)).unwrap_or_else(|panic| {
+        let (place, case) = (panic.location.unwrap_or_default(), case.to_string());
+        let steps: Vec<_> = case.lines().skip(1).collect();
+        Verdict::Unmodelled(format!(
+            "stridefuzz itself panics at {place}, on {}",
+            steps.join("; ")
+        ))
+    })
 }
 
 fn fuzz(harness: Harness, mut job: Job, channel: UnixStream, slot: &'static Shared) -> ! {
@@ -105,7 +117,7 @@ fn fuzz(harness: Harness, mut job: Job, channel: UnixStream, slot: &'static Shar
                 return true;
             }
             slot.in_case.store(true, Relaxed);
-            let verdict = session.harness.check(&case);
+            let verdict = check(&mut session.harness, &case);
             if profile.huge {
                 time_on_huge += started.elapsed() - began;
             }

@@ -124,7 +124,7 @@ pub fn fuzz_one(input: &[u8]) -> Corpus {
                 );
                 std::process::abort();
             }
-            Verdict::Unmodelled(what) => give_up(3, &format!("the virtual GPU lacks {what}")),
+            Verdict::Unmodelled(what) => give_up(3, &what),
             verdict if !session.harness.survives(&verdict) => give_up(
                 3,
                 "the subject no longer works after a refusal; `stridefuzz fuzz` restarts such a subject",

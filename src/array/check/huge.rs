@@ -244,5 +244,5 @@ fn position_at(layout: &Layout, offset: u64) -> Option<u64> {
                     + from_start.checked_div(stride.try_into().ok()?)? % length as u64,
             )
         })?;
-    (layout.address(position) == offset).then_some(position)
+    (!layout.is_empty() && layout.address(position) == offset).then_some(position)
 }
