@@ -38,7 +38,7 @@ impl<S: Subject> Run<'_, S> {
                 let bits = self.judge_values(position, &expected)?;
                 if position + 1 == self.program.steps.len() && expected.is_open() {
                     return Err(Verdict::Inconclusive(
-                        "the subject's conventions leave every value open".into(),
+                        "overflow or the subject's conventions leave every value open".into(),
                     ));
                 }
                 bits

@@ -112,7 +112,15 @@ impl Side3d {
 
     fn row(&self, y: u64, z: u64) -> u64 {
         let [x0, y0, z0] = self.origin;
-        ((z0 + z) * self.height + y0 + y) * self.pitch + x0
+        // What does not fit lies outside every allocation, and must not wrap back into one.
+        let rows = z0
+            .saturating_add(z)
+            .saturating_mul(self.height)
+            .saturating_add(y0)
+            .saturating_add(y);
+        rows.saturating_mul(self.pitch)
+            .saturating_add(x0)
+            .min(1 << 62)
     }
 }
 

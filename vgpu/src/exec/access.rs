@@ -58,19 +58,20 @@ impl Chunk {
     }
 
     /// Undefined bytes are stored as zeros, so that two stores of junk count as the same value.
+    ///
+    /// A state is a whole byte's. One that is partly written, as by a bit field, counts as defined,
+    /// and its other bits get a pattern that shows in a result.
     #[inline]
     pub fn set(&mut self, index: usize, bytes: usize, value: u64, undefined: Undefined) {
         for at in 0..bytes {
-            let defined = (undefined.bits >> (8 * at)) as u8 == 0;
-            self.data[index * bytes + at] = if defined {
-                (value >> (8 * at)) as u8
-            } else {
-                0
-            };
-            self.states[index * bytes + at] = if defined {
-                State::Defined
-            } else {
-                undefined.state
+            let [byte, bits] = [value, undefined.bits].map(|word| (word >> (8 * at)) as u8);
+            let is_defined = bits == 0 || bits != u8::MAX && undefined.state == State::Unwritten;
+            (
+                self.data[index * bytes + at],
+                self.states[index * bytes + at],
+            ) = match is_defined {
+                true => (byte & !bits | 0xa5 & bits, State::Defined),
+                false => (0, undefined.state),
             };
         }
     }

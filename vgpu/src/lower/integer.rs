@@ -319,19 +319,23 @@ pub fn dot_product(b: &mut Builder, inst: &mut Inst) -> Lowered {
     b.apply(inst, B32, &[B32; 3], formula)
 }
 
-/// `vabsdiff4` on whole unsigned registers, the one SIMD video instruction that nvcc still emits.
-pub fn byte_differences(b: &mut Builder, inst: &mut Inst) -> Lowered {
+/// `vabsdiff2` and `vabsdiff4` on whole unsigned registers, as `__vsadu2` and its kin give them.
+pub fn part_differences(b: &mut Builder, inst: &mut Inst) -> Lowered {
     if [inst.ty()?, inst.ty()?, inst.ty()?] != [U32; 3] {
         return inst.unsupported();
     }
-    let sums = inst.flag("add");
+    let (sums, width) = (
+        inst.flag("add"),
+        if inst.name == "vabsdiff2" { 16 } else { 8 },
+    );
     let formula = Formula::scalar(move |[a, b, c, _]| {
-        let differences =
-            [0, 8, 16, 24].map(|shift| ((a >> shift) as u8).abs_diff((b >> shift) as u8));
+        let part = |word: u64, shift: u32| word >> shift & ((1u64 << width) - 1);
+        let shifts = (0..32u32).step_by(width);
+        let differences = shifts.map(|shift| (part(a, shift).abs_diff(part(b, shift)), shift));
         if sums {
-            c + differences.map(u64::from).iter().sum::<u64>()
+            differences.fold(c, |sum, (difference, _)| sum + difference)
         } else {
-            u32::from_le_bytes(differences).into()
+            differences.fold(0, |word, (difference, shift)| word | difference << shift)
         }
     });
     b.apply(inst, U32, &[U32; 3], formula)

@@ -99,7 +99,7 @@ fn dispatch(b: &mut Builder, inst: &mut Inst) -> Lowered {
         "call" => control::call(b, inst),
         "alloca" | "stacksave" | "stackrestore" => control::stack(b, inst),
         "elect" => warp::elect(b, inst),
-        "vabsdiff4" => integer::byte_differences(b, inst),
+        "vabsdiff2" | "vabsdiff4" => integer::part_differences(b, inst),
         "mbarrier" => mbarrier::mbarrier(b, inst),
         "mma" => matrix::mma(b, inst),
         "wmma" => matrix::wmma(b, inst),

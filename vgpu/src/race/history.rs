@@ -1,10 +1,11 @@
 //! Who has touched a page in this launch.
 //!
 //! A page is divided into cells as large as its smallest access. A cell keeps its last store and
-//! two reads, which is enough to have one by a thread other than whichever stores next. Reads of
+//! two reads, which is enough to have one by a thread other than whichever stores next. Atomics
+//! tolerate each other, so it also keeps a store that one of them has covered. Reads of
 //! a page that nobody is storing to, which is most reads, are only logged.
 
-use super::{Conflict, Order, Record};
+use super::{Conflict, Order, Record, Strength};
 use crate::lanes::{self, WARP};
 
 /// A page's log holds this many warp-wide reads. Further reads of global memory that nobody has
@@ -33,6 +34,8 @@ pub struct History {
     last_store: u32,
     log: Vec<Visit>,
     stores: Vec<Record>,
+    /// Empty until an atomic is recorded.
+    covered: Vec<Record>,
     /// Empty until a read is recorded.
     reads: [Vec<Record>; 2],
 }
@@ -55,6 +58,7 @@ impl History {
             self.last_store = 0;
             self.log.clear();
             self.stores.clear();
+            self.covered.clear();
             self.reads.iter_mut().for_each(Vec::clear);
         } else if self
             .log
@@ -91,6 +95,7 @@ impl History {
                 .for_each(|at| cells[at] = cells[at >> by]);
         }
         repeat_each(&mut self.stores, self.shift - shift);
+        repeat_each(&mut self.covered, self.shift - shift);
         self.reads
             .iter_mut()
             .for_each(|reads| repeat_each(reads, self.shift - shift));
@@ -124,15 +129,16 @@ impl History {
     fn check_read(&mut self, order: &Order, visit: &Visit) -> Result<(), (usize, Conflict)> {
         self.record_read(order, visit, true);
         if let Some((record, cells)) = self.run(visit)
+            && self.covered.is_empty()
             && all_precede(order, record, 0, &self.stores[cells])
         {
             return Ok(());
         }
         for lane in lanes::each(visit.lanes) {
             let read = visit.record.plus(lane);
-            for &earlier in
-                &self.stores[self.cells(visit.offsets[lane].into(), visit.size as usize)]
-            {
+            let cells = self.cells(visit.offsets[lane].into(), visit.size as usize);
+            let covered = self.covered.get(cells.clone()).unwrap_or_default();
+            for &earlier in self.stores[cells].iter().chain(covered) {
                 if !order.precedes(earlier, read.thread())
                     && !earlier.strength().tolerates_read(read.strength())
                 {
@@ -237,7 +243,8 @@ impl History {
     ) -> bool {
         let cells = self.cells(offset, size * count);
         let per_thread = size.trailing_zeros() - self.shift;
-        let mut clear = all_precede(order, record, per_thread, &self.stores[cells.clone()]);
+        let mut clear = self.covered.is_empty()
+            && all_precede(order, record, per_thread, &self.stores[cells.clone()]);
         for reads in &self.reads {
             clear &= all_precede(
                 order,
@@ -265,12 +272,20 @@ impl History {
         size: usize,
         unchanged: impl Fn(std::ops::Range<usize>) -> bool,
     ) -> Result<(), Conflict> {
+        let is_atomic = record.strength().is_atomic();
+        if is_atomic && self.covered.is_empty() {
+            self.covered.resize(self.stores.len(), Record::default());
+        }
         for cell in self.cells(offset, size) {
             let unordered = |earlier| !order.precedes(earlier, record.thread());
             let store = self.stores[cell];
-            let conflict = if unordered(store) && !record.strength().tolerates(store.strength()) {
+            let mut stores = [store].into_iter().chain(self.covered.get(cell).copied());
+            let races = |&earlier: &Record| {
+                unordered(earlier) && !record.strength().tolerates(earlier.strength())
+            };
+            let conflict = if let Some(earlier) = stores.find(races) {
                 Some(Conflict {
-                    earlier: store,
+                    earlier,
                     wrote: true,
                 })
             } else {
@@ -285,6 +300,14 @@ impl History {
                     wrote: false,
                 })
             };
+            if let Some(covered) = self.covered.get_mut(cell) {
+                *covered = match store.strength() {
+                    _ if !is_atomic => Record::default(),
+                    Strength::Plain => store,
+                    Strength::Atomic if conflict.is_none() && unordered(store) => store,
+                    _ => *covered,
+                };
+            }
             self.stores[cell] = match conflict {
                 None => record,
                 Some(_) if unchanged(cell << self.shift..(cell + 1) << self.shift) => {

@@ -225,3 +225,28 @@ KERNEL(true_assertion) { assert(TID < n); }
 KERNEL(trap_instruction) { if (TID == n / 2) __trap(); }
 
 extern "C" __global__ void __launch_bounds__(64) bounded(int* x, int n) { x[0] = n; }
+
+KERNEL(cleared_among_atomics) {
+    if (threadIdx.x == 0) x[0] = 0;
+    atomicAdd(x, n);
+}
+
+KERNEL(read_after_own_atomic) {
+    atomicAdd(x, n);
+    if (threadIdx.x == 63) x[1] = x[0];
+}
+
+KERNEL(cleared_before_atomics) {
+    if (threadIdx.x == 0) x[0] = 0;
+    __syncthreads();
+    atomicAdd(x, n);
+    __syncthreads();
+    if (threadIdx.x == 63) x[1] = x[0];
+}
+
+KERNEL(bit_field) {
+    __shared__ struct { unsigned low : 3, high : 29; } fields[64];
+    fields[threadIdx.x].low = n + 5;
+    __syncthreads();
+    if (fields[threadIdx.x ^ 1].low != 5) __trap();
+}

@@ -75,7 +75,8 @@ fn undefined_bytes_reach_the_host_as_poison() {
     bench.stream.memcpy_htod(&[5u32], &mut x).unwrap();
     bench.launch(&bench.function(DOUBLE, "double"), 1, 32, &mut x, 2);
     bench.gpu().set_poison(0x11);
-    assert_eq!(bench.stream.clone_dtoh(&x).unwrap(), [10, 0x1111_1111]);
+    // The lowest bit of a double is defined, and with it its byte.
+    assert_eq!(bench.stream.clone_dtoh(&x).unwrap(), [10, 0x1111_11a4]);
     assert_eq!(
         bench.gpu().take_report(),
         Report {

@@ -208,6 +208,12 @@ fn parts(forms: &mut Vec<Form>) {
         move |[a, b, ..]| (0..4).map(|at| difference(a, b, at) << (8 * at)).sum(),
     ));
     forms.push(form(
+        "vabsdiff2.u32.u32.u32.add",
+        U(32),
+        &[U(32); 3],
+        |[a, b, c, _]| c + (a % 65536 - b % 65536).abs() + (a / 65536 - b / 65536).abs(),
+    ));
+    forms.push(form(
         "vabsdiff4.u32.u32.u32.add",
         U(32),
         &[U(32); 3],
