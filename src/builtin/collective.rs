@@ -4,7 +4,7 @@ use stridefuzz_engine::collective::{self as engine, Combine, RankBuffer, Span};
 use stridefuzz_engine::{Device, Error, Result};
 
 use crate::collective::{
-    Block, Collective, Image, MARGIN, Memory, Operation, Reduction, Side, Subject,
+    Block, Collective, Image, MARGIN, Memory, Operation, Probe, Reduction, Side, Subject,
 };
 use crate::{SubjectError, Unsupported};
 
@@ -28,16 +28,14 @@ impl Collectives {
         Ok(buffer)
     }
 
-    fn try_run(&self, call: &Collective, memory: &mut [Memory]) -> Result<()> {
+    /// `buffers` has each rank's send buffer and its receive buffer.
+    fn make_call(&self, call: &Collective, buffers: &[[RankBuffer; 2]]) -> Result<()> {
         let element = call.element;
         let engine = engine::Collectives::new(
             &self.device,
             super::array::dtype(element.dtype),
             element.lanes,
         )?;
-        let upload =
-            |memory: &Memory| Ok([self.upload(&memory.send)?, self.upload(&memory.receive)?]);
-        let buffers = memory.iter().map(upload).collect::<Result<Vec<_>>>()?;
         let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
         for (rank, buffers) in buffers.iter().enumerate() {
             let spans = |side: Side, blocks: &[Block]| -> Result<Vec<Span>> {
@@ -66,6 +64,14 @@ impl Collectives {
         if call.blocking {
             self.device.synchronize()?;
         }
+        Ok(())
+    }
+
+    fn try_run(&self, call: &Collective, memory: &mut [Memory]) -> Result<()> {
+        let upload =
+            |memory: &Memory| Ok([self.upload(&memory.send)?, self.upload(&memory.receive)?]);
+        let buffers = memory.iter().map(upload).collect::<Result<Vec<_>>>()?;
+        self.make_call(call, &buffers)?;
         for (memory, buffers) in memory.iter_mut().zip(&buffers) {
             for side in [Side::Send, Side::Receive] {
                 let buffer = &buffers[side as usize];
@@ -90,13 +96,40 @@ impl Subject for Collectives {
         call: &Collective,
         memory: &mut [Memory],
     ) -> std::result::Result<(), SubjectError> {
-        self.try_run(call, memory).map_err(|error| match error {
-            // A card's memory is not sparse.
-            Error::OutOfMemory { .. } => {
-                Unsupported("buffers larger than the device".into()).into()
-            }
-            error => error.into(),
+        self.try_run(call, memory).map_err(explain)
+    }
+
+    fn supports_large(&self) -> bool {
+        true
+    }
+
+    fn run_large(
+        &mut self,
+        call: &Collective,
+        probe: &mut Probe<'_>,
+    ) -> std::result::Result<(), SubjectError> {
+        let buffer = |rank, side| RankBuffer::new(&self.device, call.buffer_len(rank, side));
+        let both = |rank| Ok([buffer(rank, Side::Send)?, buffer(rank, Side::Receive)?]);
+        let buffers = call
+            .ranks()
+            .map(both)
+            .collect::<Result<Vec<_>>>()
+            .map_err(explain)?;
+        let addresses: Vec<_> = buffers
+            .iter()
+            .map(|both| both.each_ref().map(RankBuffer::address))
+            .collect();
+        probe.around(&addresses, || {
+            self.make_call(call, &buffers).map_err(explain)
         })
+    }
+}
+
+fn explain(error: Error) -> SubjectError {
+    match error {
+        // A card's memory is not sparse.
+        Error::OutOfMemory { .. } => Unsupported("buffers larger than the device".into()).into(),
+        error => error.into(),
     }
 }
 

@@ -22,28 +22,69 @@ pub fn compare(
     }
     let undefined = again.and_then(|again| first_difference(call, &again, got));
     if let Some(difference) = undefined {
-        let title = format!("{} leaves {} undefined", call.name(), difference.place);
-        return Some(Finding::new(Kind::Uninitialized, title));
+        return Some(difference.into_undefined(call));
     }
-    let Difference { place, values } = first_difference(call, &expected, got)?;
-    Some(match values {
-        Some(values) => Finding::new(
-            Kind::WrongValue,
-            format!("{} gives a wrong value in {place}", call.name()),
-        )
-        .detail(values),
-        None => Finding::new(
-            Kind::OutOfBounds,
-            format!("{} overwrites {place}", call.name()),
-        )
-        .detail("only the elements of a result may change"),
-    })
+    Some(first_difference(call, &expected, got)?.into_finding(call))
 }
 
-struct Difference {
+pub(super) struct Difference {
     place: String,
     /// Both values, if the place is part of a result.
     values: Option<String>,
+}
+
+impl Difference {
+    /// `number` counts from the first lane of element 0. `tally` says how many others differ.
+    pub fn in_result(
+        element: Element,
+        rank: usize,
+        number: usize,
+        [expected, got]: [u64; 2],
+        tally: &str,
+    ) -> Self {
+        let lane = if element.lanes > 1 {
+            format!("lane {} of ", number % element.lanes)
+        } else {
+            String::new()
+        };
+        let (expected, got) = (element.dtype.spell(expected), element.dtype.spell(got));
+        Self {
+            place: format!("{lane}element {} of rank {rank}", number / element.lanes),
+            values: Some(format!(
+                "expected {expected}, got {got}; {tally}, compared bit for bit"
+            )),
+        }
+    }
+
+    /// `offset` counts from the start of the buffer's margin.
+    pub fn elsewhere(rank: usize, side: Side, offset: usize) -> Self {
+        let offset = offset as i64 - MARGIN as i64;
+        Self {
+            place: format!("byte {offset} of rank {rank}'s {side} buffer"),
+            values: None,
+        }
+    }
+
+    pub fn into_undefined(self, call: &Collective) -> Finding {
+        let title = format!("{} leaves {} undefined", call.name(), self.place);
+        Finding::new(Kind::Uninitialized, title)
+    }
+
+    pub fn into_finding(self, call: &Collective) -> Finding {
+        let Self { place, values } = self;
+        match values {
+            Some(values) => Finding::new(
+                Kind::WrongValue,
+                format!("{} gives a wrong value in {place}", call.name()),
+            )
+            .detail(values),
+            None => Finding::new(
+                Kind::OutOfBounds,
+                format!("{} overwrites {place}", call.name()),
+            )
+            .detail("only the elements of a result may change"),
+        }
+    }
 }
 
 /// A misplaced result also overwrites other bytes. Looking at results first keeps that one cause.
@@ -62,12 +103,8 @@ fn first_difference(call: &Collective, expected: &[Memory], got: &[Memory]) -> O
     in_results.or_else(|| {
         let rank = ranks.next()?;
         [Side::Receive, Side::Send].into_iter().find_map(|side| {
-            let offset =
-                changed_byte(&expected[rank][side], &got[rank][side])? as i64 - MARGIN as i64;
-            Some(Difference {
-                place: format!("byte {offset} of rank {rank}'s {side} buffer"),
-                values: None,
-            })
+            let offset = changed_byte(&expected[rank][side], &got[rank][side])?;
+            Some(Difference::elsewhere(rank, side, offset))
         })
     })
 }
@@ -87,28 +124,13 @@ fn wrong_number(
             total += 1;
             if expected != got {
                 wrong += 1;
-                first.get_or_insert((
-                    block.start + index / element.lanes,
-                    index % element.lanes,
-                    expected,
-                    got,
-                ));
+                first.get_or_insert((block.start * element.lanes + index, [expected, got]));
             }
         }
     }
-    let (index, lane, expected, got) = first?;
-    let lane = if element.lanes > 1 {
-        format!("lane {lane} of ")
-    } else {
-        String::new()
-    };
-    let (expected, got) = (dtype.spell(expected), dtype.spell(got));
-    Some(Difference {
-        place: format!("{lane}element {index} of rank {rank}"),
-        values: Some(format!(
-            "expected {expected}, got {got}; {wrong} of its {total} numbers differ, compared bit for bit"
-        )),
-    })
+    let (number, values) = first?;
+    let tally = format!("{wrong} of its {total} numbers differ");
+    Some(Difference::in_result(element, rank, number, values, &tally))
 }
 
 fn changed_byte(expected: &Image, got: &Image) -> Option<usize> {

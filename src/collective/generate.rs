@@ -8,8 +8,9 @@ use stridefuzz_oracles::collective::{
 use strum::VariantArray;
 
 use crate::entropy::{Entropy, MAX_INPUT, stretch};
+use crate::sizes::huge_size;
 
-/// A call for a subject that has them all.
+/// A call for a subject that has them all, but for the large ones.
 #[derive(Clone, Debug)]
 pub struct AnyCollective(pub Collective);
 
@@ -32,16 +33,45 @@ const MAX_SPARSE_ELEMENTS: usize = 128;
 /// Past 2^32 with room to spare, yet a library may allocate twice as much for itself.
 const MAX_REACH: usize = 8 << 30;
 
-/// A call that the subject `supports`.
+/// One call in so many is large, for a subject that takes them.
+const LARGE_ONE_IN: usize = 16;
+
+/// A call that the subject `supports`. It may be large if `supports_large`.
 pub fn generate(
     supports: &dyn Fn(&Collective) -> bool,
+    supports_large: bool,
     entropy: &mut Entropy<'_>,
 ) -> Option<Collective> {
     // Later tries get bytes of their own, since the first may use them all.
     let seed = entropy.u64();
-    let later = (1..TRIES)
-        .map(|attempt| draw(&mut Entropy::new(&stretch(&(seed ^ attempt).to_le_bytes()))));
-    std::iter::once(draw(entropy)).chain(later).find(supports)
+    let is_large = supports_large && entropy.one_in(LARGE_ONE_IN);
+    let attempt = |entropy: &mut Entropy<'_>| {
+        if is_large {
+            draw_large(entropy)
+        } else {
+            Some(draw(entropy))
+        }
+    };
+    let first = attempt(entropy);
+    let later = (1..TRIES).map(|n| attempt(&mut Entropy::new(&stretch(&(seed ^ n).to_le_bytes()))));
+    std::iter::once(first).chain(later).flatten().find(supports)
+}
+
+/// A dense message of about 2^31 or 2^32 elements, unless the case would take too much memory.
+fn draw_large(entropy: &mut Entropy<'_>) -> Option<Collective> {
+    let mut call = arguments(entropy);
+    call.element = Element::dense(
+        call.element.dtype,
+        entropy.weighted(&[(6, 1), (1, 2), (1, 3)]),
+    );
+    call.counts = vec![0; call.count_owners().len()];
+    choose_counts(entropy, &mut call, 300);
+    let (count, chosen) = (huge_size(entropy, 1), entropy.below(call.counts.len()));
+    call.counts[chosen] = count;
+    reconcile(&mut call);
+    call.lay_out(|counts| displacements(entropy, counts, 0));
+    // A rank alone may have nothing to do, and reconciling may undo the count.
+    (call.ranks().len() > 1 && call.is_large() && call.validate().is_ok()).then_some(call)
 }
 
 fn draw(entropy: &mut Entropy<'_>) -> Collective {

@@ -2,11 +2,13 @@
 
 mod compare;
 mod generate;
+mod large;
 mod profile;
 mod shrink;
 mod subject;
 
 pub use generate::{AnyCollective, generate};
+pub use large::Probe;
 pub(crate) use profile::profile;
 pub(crate) use shrink::simpler;
 use stridefuzz_oracles::Case;
@@ -24,7 +26,12 @@ impl<S: Subject> Checker for CollectiveChecker<S> {
     }
 
     fn generate(&self, _target: &str, entropy: &mut Entropy<'_>) -> Option<Case> {
-        generate(&|call| self.0.supports(call), entropy).map(Case::Collective)
+        generate(
+            &|call| self.0.supports(call),
+            self.0.supports_large(),
+            entropy,
+        )
+        .map(Case::Collective)
     }
 
     fn check(&mut self, case: &Case, monitor: &mut Monitor) -> Option<Verdict> {
@@ -59,6 +66,9 @@ impl<S: Subject> CollectiveChecker<S> {
         let name = call.name();
         if !self.0.supports(call) {
             return Verdict::Unsupported(name);
+        }
+        if call.is_large() {
+            return large::judge(&mut self.0, call, monitor);
         }
         let before = call.before();
         let outcome = monitor.download(&name, || {

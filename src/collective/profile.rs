@@ -32,7 +32,7 @@ pub fn profile(call: &Collective) -> Profile {
             .collect(),
         requests: vec![(name, mix(path, if call.is_huge() { 2 } else { has_zero }))],
         weight: elements * element.lanes,
-        // Wide extents cost little, and every element is checked.
-        huge: false,
+        // Wide extents alone cost little, and every element is checked.
+        huge: call.is_large(),
     }
 }

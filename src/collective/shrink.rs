@@ -156,6 +156,10 @@ fn other_arguments(call: &Collective) -> Vec<Collective> {
 fn lower_count(call: &Collective, index: usize) -> Vec<Collective> {
     let count = call.counts[index];
     let mut lower = vec![0, 1, count / 2, count - count.div_ceil(8)];
+    if let Some(log) = count.checked_ilog2().filter(|&log| log >= 31) {
+        // Where a narrow count wraps, and the last that it holds.
+        lower.extend([(1 << log) - 1, 1 << log, (1 << log) + 1]);
+    }
     lower.retain(|&lower| lower < count);
     lower.dedup();
     let with_count = |lower| {

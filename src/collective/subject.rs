@@ -2,7 +2,8 @@
 
 use stridefuzz_oracles::collective::{Collective, Memory};
 
-use crate::SubjectError;
+use super::Probe;
+use crate::{SubjectError, Unsupported};
 
 /// A collective library under test. It is asked only what the MPI standard defines.
 pub trait Subject {
@@ -14,6 +15,18 @@ pub trait Subject {
     ///
     /// A subject whose ranks are processes reports their loss as a [`Breakdown`].
     fn run(&mut self, call: &Collective, memory: &mut [Memory]) -> Result<(), SubjectError>;
+
+    /// Whether the library also takes the calls that are [large](Collective::is_large), with counts
+    /// past `INT_MAX`. Its buffers must be in device memory.
+    fn supports_large(&self) -> bool {
+        false
+    }
+
+    /// Makes a large call: allocates each buffer by itself, [`Collective::buffer_len`] bytes long,
+    /// and makes the call inside [`Probe::around`].
+    fn run_large(&mut self, call: &Collective, _probe: &mut Probe<'_>) -> Result<(), SubjectError> {
+        Err(Unsupported(format!("a large {}", call.name())).into())
+    }
 
     /// Called after a finding, which may have left messages on their way or memory overwritten.
     fn recover(&mut self) {}

@@ -3,11 +3,15 @@
 use std::collections::HashSet;
 
 use arbitrary::{Arbitrary, Unstructured};
-use stridefuzz::collective::{AnyCollective, Collective};
+use stridefuzz::collective::{
+    Answer, AnyCollective, Collective, MAX_COUNT, Operation, Side, generate,
+};
+use stridefuzz::entropy::{Entropy, stretch};
 use stridefuzz::oracles::scramble;
-use stridefuzz::{Case, Device, Harness, family};
+use stridefuzz::{Case, Device, Harness, Verdict, builtin, family};
 use stridefuzz_engine::collective::{Collectives, Combine, RankBuffer};
 use stridefuzz_engine::{self as engine, DType, Error};
+use strum::VariantArray;
 
 fn calls(count: u32) -> impl Iterator<Item = Collective> {
     (0..count).map(|seed| {
@@ -15,6 +19,105 @@ fn calls(count: u32) -> impl Iterator<Item = Collective> {
             .unwrap()
             .0
     })
+}
+
+fn large_calls(count: usize) -> Vec<Collective> {
+    let draw = |seed: u64| {
+        generate(
+            &|_| true,
+            true,
+            &mut Entropy::new(&stretch(&seed.to_le_bytes())),
+        )
+    };
+    (0..)
+        .filter_map(draw)
+        .filter(Collective::is_large)
+        .take(count)
+        .collect()
+}
+
+#[test]
+fn only_a_subject_that_asks_gets_large_calls() {
+    let draw = |seed: u64| {
+        generate(
+            &|_| true,
+            false,
+            &mut Entropy::new(&stretch(&seed.to_le_bytes())),
+        )
+    };
+    assert!((0..2000).all(|seed| !draw(seed).unwrap().is_large()));
+}
+
+#[test]
+fn large_calls_cover_each_operation_on_both_sides_of_each_boundary() {
+    let calls = large_calls(2000);
+    for case in calls.iter().cloned().map(Case::Collective) {
+        assert_eq!(case.to_string().parse(), Ok(case.clone()), "{case}");
+    }
+    for (&operation, boundary) in Operation::VARIANTS
+        .iter()
+        .flat_map(|op| [(op, MAX_COUNT + 1), (op, 1 << 32)])
+    {
+        let calls = calls.iter().filter(|call| call.operation == operation);
+        let counts: Vec<_> = calls.flat_map(|call| &call.counts).collect();
+        for side in [
+            boundary - (1 << 21)..boundary,
+            boundary..boundary + (1 << 21),
+        ] {
+            assert!(
+                counts.iter().any(|count| side.contains(count)),
+                "{operation} in {side:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_engine_agrees_on_most_large_calls() {
+    let mut harness = Harness::open(Device::Virtual, builtin::attach).unwrap();
+    let mut compared = 0;
+    for case in large_calls(300).into_iter().map(Case::Collective) {
+        match harness.check(&case) {
+            Verdict::Agree(agreement) if agreement.huge => compared += 1,
+            Verdict::Inconclusive(why) => println!("{case}{why}"),
+            other => panic!("{case}{other:?}"),
+        }
+    }
+    println!("{compared} of 300");
+    assert!(compared >= 240, "{compared} of 300");
+}
+
+#[test]
+fn answers_for_chosen_numbers_are_those_for_whole_buffers() {
+    let is_small = |call: &Collective| call.element.is_dense() && call.reach() < 1024;
+    for call in calls(2000).filter(is_small) {
+        let dtype = call.element.dtype;
+        let buffers = || {
+            call.ranks()
+                .flat_map(|rank| [(rank, Side::Send), (rank, Side::Receive)])
+        };
+        let mut before = call.before();
+        for (rank, side) in buffers() {
+            let (formula, count) = (
+                call.formula(rank, side),
+                call.buffer_len(rank, side) / dtype.size(),
+            );
+            let bytes = dtype.pack((0..count as u64).map(|at| formula.element(dtype, at)));
+            before[rank][side].bytes.copy_from_slice(&bytes);
+        }
+        let after = call.after(&before);
+        for (rank, side) in buffers() {
+            let answer = call.answers(rank, side);
+            for (position, bits) in (0..).zip(dtype.unpack(&after[rank][side].bytes)) {
+                match answer(position) {
+                    Answer::Result(expected) | Answer::Kept(expected) => {
+                        assert_eq!(expected, bits, "{call}")
+                    }
+                    Answer::Open => assert!(call.scratch(rank).is_some(), "{call}"),
+                }
+            }
+        }
+    }
 }
 
 #[test]

@@ -31,6 +31,11 @@ impl RankBuffer {
         })
     }
 
+    /// Where it starts in device memory.
+    pub fn address(&self) -> u64 {
+        self.buffer.address()
+    }
+
     pub fn write(&self, offset: usize, bytes: &[u8]) -> Result<()> {
         self.require_inside(offset, bytes.len())?;
         self.buffer.write(offset, bytes)
@@ -126,10 +131,7 @@ impl Span<'_> {
     }
 
     pub(super) fn address(self) -> u64 {
-        self.buffer
-            .buffer
-            .address()
-            .wrapping_add(self.offset as u64)
+        self.buffer.address().wrapping_add(self.offset as u64)
     }
 
     /// Whether both begin with the same elements.

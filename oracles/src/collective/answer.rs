@@ -1,9 +1,45 @@
 //! The memory before a call, and what must be there after it.
 
+use std::ops::Range;
+
 use super::{Block, Collective, Image, MAX_RANKS, Memory, Operation, Reduction, Side};
 use crate::{DType, Number, scramble};
 
+/// Where a block of a result comes from: the inputs of `ranks`, combined in their order.
+pub(super) struct Origin {
+    /// One rank if the data is only moved, and otherwise the first ranks of a group.
+    pub ranks: Range<usize>,
+    /// Which block of each one's inputs.
+    pub input: usize,
+    /// How many of that block's elements come before those that are taken.
+    pub skipped: usize,
+}
+
 impl Collective {
+    /// What each operation means: the origin of the block `index` of `rank`'s outputs.
+    pub(super) fn origin(&self, rank: usize, index: usize) -> Origin {
+        use Operation::*;
+        let (peers, local) = (self.peers(rank), self.local_rank(rank));
+        let only = |rank| rank..rank + 1;
+        let (ranks, input, skipped) = match self.operation {
+            Bcast => (only(self.root), 0, 0),
+            Scatter | Scatterv => (only(self.root), local, 0),
+            Gather | Gatherv | Allgather | Allgatherv => (only(peers.start + index), 0, 0),
+            Alltoall | Alltoallv => (only(peers.start + index), local, 0),
+            Reduce | Allreduce => (peers, 0, 0),
+            Scan => (0..rank + 1, 0, 0),
+            ReduceScatter | ReduceScatterBlock => {
+                let lower = (rank - local..rank).map(|lower| self.count(lower, lower));
+                (peers, 0, lower.sum())
+            }
+        };
+        Origin {
+            ranks,
+            input,
+            skipped,
+        }
+    }
+
     /// Each rank's memory before the call. Inputs are a hash of the rank and of their position.
     pub fn before(&self) -> Vec<Memory> {
         let memory = |rank: usize| {
@@ -43,23 +79,11 @@ impl Collective {
         let prefixes = self.prefixes(&inputs);
         let mut after = before.to_vec();
         for rank in self.ranks() {
-            let (peers, local) = (self.peers(rank), self.local_rank(rank));
             for (index, block) in self.role(rank).outputs.into_iter().enumerate() {
-                use Operation::*;
-                let data = match self.operation {
-                    Bcast => &inputs[self.root][0][..],
-                    Scatter | Scatterv => &inputs[self.root][local],
-                    Gather | Gatherv | Allgather | Allgatherv => &inputs[peers.start + index][0],
-                    Alltoall | Alltoallv => &inputs[peers.start + index][local],
-                    Reduce | Allreduce => &prefixes[peers.end - 1],
-                    Scan => &prefixes[rank],
-                    ReduceScatter | ReduceScatterBlock => {
-                        let skipped: usize = (rank - local..rank)
-                            .map(|lower| self.count(lower, lower))
-                            .sum();
-                        &prefixes[peers.end - 1][skipped * self.element.size()..]
-                    }
-                };
+                let origin = self.origin(rank, index);
+                let last = origin.ranks.end - 1;
+                let data = prefixes.get(last).unwrap_or(&inputs[last][origin.input]);
+                let data = &data[origin.skipped * self.element.size()..];
                 after[rank].receive.store(self.element, block, data);
             }
         }
@@ -78,7 +102,7 @@ impl Collective {
         })
     }
 
-    /// For each rank, the reduction of the inputs of its group up to its own.
+    /// For each rank, the reduction of the inputs of its group up to its own. Empty without one.
     fn prefixes(&self, inputs: &[Vec<Vec<u8>>]) -> Vec<Vec<u8>> {
         let dtype = self.element.dtype;
         let mut prefixes: Vec<Vec<u8>> = Vec::new();
@@ -94,13 +118,27 @@ impl Collective {
         prefixes
     }
 
-    /// The bits of a number to reduce. Every order of summation is exact, and none overflows.
+    /// The bits of a number to reduce.
     fn operand(&self, hash: u64) -> u64 {
         let dtype = self.element.dtype;
         let width = 8 * dtype.size() as u32;
-        let bits = match (dtype.float_format(), self.reduction) {
+        let Some(Range { start, end }) = self.operands() else {
             // An odd factor keeps what the ranks above contribute.
-            (_, Reduction::Compose) => return hash >> (64 - width) | 1 << (width / 2),
+            return hash >> (64 - width) | 1 << (width / 2);
+        };
+        dtype.encode(Number::Int(
+            start + i128::from(hash >> (64 - (end - start).ilog2())),
+        ))
+    }
+
+    /// The numbers for which every order of reduction is exact and none overflows, or `None` where
+    /// any bits will do.
+    pub(super) fn operands(&self) -> Option<Range<i128>> {
+        let dtype = self.element.dtype;
+        let width = 8 * dtype.size() as u32;
+        let bits = match (dtype.float_format(), self.reduction) {
+            _ if !self.operation.reduces() => return None,
+            (_, Reduction::Compose) => return None,
             (Some(format), _) => format.precision as u32 - MAX_RANKS.ilog2(),
             (None, Reduction::Sum) => width - MAX_RANKS.ilog2(),
             (None, Reduction::Max) => width,
@@ -110,7 +148,7 @@ impl Collective {
         } else {
             0
         };
-        dtype.encode(Number::Int(least + i128::from(hash >> (64 - bits))))
+        Some(least..least + (1 << bits))
     }
 }
 

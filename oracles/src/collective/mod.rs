@@ -5,6 +5,7 @@
 
 mod answer;
 mod counts;
+mod large;
 mod memory;
 mod operation;
 mod role;
@@ -14,6 +15,7 @@ mod validate;
 use std::ops::Range;
 
 pub use counts::Counting;
+pub use large::Answer;
 pub use memory::{Image, MARGIN, Memory};
 pub use operation::{Operation, Reduction};
 pub use role::{Block, Role, Side};

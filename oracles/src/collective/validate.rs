@@ -2,12 +2,12 @@
 //!
 //! A call that breaks a rule is erroneous: a library may do anything with it, so it is no case.
 
-use super::{Block, Collective, Counting, MARGIN, Operation, Reduction};
+use super::{Block, Collective, Counting, MARGIN, Operation, Reduction, Side};
 use crate::DType;
 
 pub const MAX_RANKS: usize = 16;
 
-/// Counts, displacements and lanes are C `int`s.
+/// Lanes are C `int`s. So are counts and displacements, but in a large call.
 pub const MAX_COUNT: usize = i32::MAX as usize;
 
 /// Of one buffer, which is sparse.
@@ -15,6 +15,9 @@ const MAX_REACH: usize = 64 << 30;
 
 /// Of all buffers together. The oracle holds several copies.
 const MAX_WATCHED: usize = 64 << 20;
+
+/// Of a large call: the memory of a large card.
+const MAX_FOOTPRINT: usize = 80 << 30;
 
 fn require(holds: bool, otherwise: &str) -> Result<(), String> {
     if holds { Ok(()) } else { Err(otherwise.into()) }
@@ -37,11 +40,44 @@ impl Collective {
             }
         }
         require(self.reach() <= MAX_REACH, "a buffer is limited to 64 GiB")?;
-        let watched = self.element.extent.min(self.element.size() + 2 * MARGIN);
+        if !self.is_large() {
+            return Ok(());
+        }
         require(
-            self.elements().saturating_mul(watched) <= MAX_WATCHED,
-            "a case is limited to 64 MiB of data; a large extent reaches far with less",
+            self.element.is_dense(),
+            "with gaps between elements, a case is limited to 64 MiB of data, and its counts and displacements must be below 2^31",
+        )?;
+        require(
+            self.largest_number().saturating_mul(self.element.extent) <= MAX_REACH,
+            "a buffer is limited to 64 GiB, and an empty block must start within that",
+        )?;
+        require(
+            self.footprint() <= MAX_FOOTPRINT,
+            "a case is limited to 80 GiB, for its buffers and a copy of its inputs",
         )
+    }
+
+    /// Whether the call has too much data to hold, or a number that no C `int` holds. The oracle
+    /// then has [`Collective::formula`] and [`Collective::answers`] in place of whole buffers.
+    pub fn is_large(&self) -> bool {
+        let watched = self.element.extent.min(self.element.size() + 2 * MARGIN);
+        self.largest_number() > MAX_COUNT || self.elements().saturating_mul(watched) > MAX_WATCHED
+    }
+
+    fn largest_number(&self) -> usize {
+        let lists = [&self.counts, &self.displacements, &self.send_displacements];
+        lists.into_iter().flatten().copied().max().unwrap_or(0)
+    }
+
+    /// The bytes of all buffers, and of the scratch memory in which a library may copy each input.
+    fn footprint(&self) -> usize {
+        let bytes = |rank| {
+            let inputs: usize = self.role(rank).inputs.iter().map(|block| block.count).sum();
+            self.buffer_len(rank, Side::Send)
+                + self.buffer_len(rank, Side::Receive)
+                + inputs * self.element.size()
+        };
+        self.ranks().map(bytes).sum()
     }
 
     pub(super) fn validate_arguments(&self) -> Result<(), String> {
@@ -104,14 +140,9 @@ impl Collective {
                 self.counts.len()
             ));
         }
-        let mut numbers = self
-            .counts
-            .iter()
-            .chain(&self.displacements)
-            .chain(&self.send_displacements);
         require(
-            numbers.all(|&number| number <= MAX_COUNT),
-            "counts and displacements must be below 2^31",
+            self.largest_number() <= MAX_REACH,
+            "counts and displacements are limited to 2^36",
         )
     }
 

@@ -1,6 +1,6 @@
 //! The collective oracle against the definitions in the MPI standard, and its text form.
 
-use stridefuzz_oracles::collective::{Block, Collective, Memory, Reduction, Side};
+use stridefuzz_oracles::collective::{Answer, Block, Collective, Memory, Reduction, Side};
 use stridefuzz_oracles::{Case, DType, ParseError};
 
 fn parse(ranks: &str, element: &str, call: &str) -> Result<Collective, ParseError> {
@@ -115,6 +115,23 @@ fn each_operation_delivers_what_the_standard_says() {
 }
 
 #[test]
+fn a_result_past_2_32_comes_from_the_same_place_in_each_input() {
+    let call = parse("2", "u8", "reduce_scatter([4294967296, 2], op=max)").unwrap();
+    assert!(call.is_large());
+    // The margin is 64 numbers, so this is the second element of rank 1.
+    let input = |rank| {
+        call.formula(rank, Side::Send)
+            .element(DType::U8, (1 << 32) + 65)
+    };
+    let answer = call.answers(1, Side::Receive);
+    assert_eq!(answer(65), Answer::Result(input(0).max(input(1))));
+    assert_eq!(
+        answer(66),
+        Answer::Kept(call.formula(1, Side::Receive).element(DType::U8, 66))
+    );
+}
+
+#[test]
 fn compose_associates_and_does_not_commute() {
     let compose = |left, right| Reduction::Compose.apply(DType::U8, left, right);
     // 3 * (5 * x + 2) + 1 is 15 * x + 7, and 5 * (3 * x + 1) + 4 is 15 * x + 9.
@@ -170,8 +187,16 @@ fn an_erroneous_or_oversized_call_is_refused_with_its_cause() {
             "bcast(1)",
             "from the element's size",
         ),
-        ("2", "u8", "bcast(2147483648)", "below 2^31"),
-        ("2", "u8", "bcast(2147483647)", "64 MiB"),
+        ("2", "u8, extent=2", "bcast(2147483648)", "below 2^31"),
+        ("2", "u8, extent=2", "bcast(2147483647)", "64 MiB"),
+        ("2", "u8", "alltoall(18446744073709551615)", "2^36"),
+        ("2", "f64", "allreduce(2147483648)", "80 GiB"),
+        (
+            "2",
+            "f64",
+            "gatherv([1, 0], displacements=[0, 68719476736])",
+            "an empty block",
+        ),
         ("2", "u8, extent=4294967296", "bcast(17)", "64 GiB"),
     ] {
         let message = parse(ranks, element, call).unwrap_err().message;

@@ -3,6 +3,7 @@
 mod assembler;
 mod chains;
 mod negate;
+mod relay;
 mod shares;
 mod signs;
 mod strided;
@@ -21,6 +22,7 @@ pub fn attach(name: &str, harness: &mut Harness) -> Result<(), SubjectError> {
             chains::Bug::named(bug).ok_or("no such bug")?,
         )]),
         ("negate", kernel) => harness.array(negate::Negate::open(kernel)?),
+        ("relay", bug) => harness.collective(relay::Relay::open(bug)?),
         ("shares", bug) => harness.collective(shares::Shares::named(bug).ok_or("no such bug")?),
         ("signs", build) => harness.array(signs::Signs::open(build)?),
         ("strided", bug) => harness.array(Strided(Bug::named(bug).ok_or("no such bug")?)),

@@ -35,3 +35,24 @@ fn their_sound_twin_is_left_alone() {
     );
     assert!(run.report["huge"].as_u64() > Some(200), "{}", run.report);
 }
+
+#[test]
+fn a_count_in_a_u32_is_found_and_shrunk() {
+    let run = Run::fuzz("relay:count-in-u32", "collective", 2000);
+    let steps = run.steps(run.only("wrong-value"));
+    assert_eq!(
+        [&steps[0], &steps[2]],
+        ["ranks(2)", "bcast(counts=4294967296, root=0)"]
+    );
+}
+
+#[test]
+fn a_count_in_64_bits_is_left_alone() {
+    let run = Run::fuzz("relay:sound", "collective", 2000);
+    assert_eq!(
+        (run.status, &run.report["compared"]),
+        (0, &2000.into()),
+        "{}",
+        run.stdout
+    );
+}
