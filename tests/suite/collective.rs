@@ -88,6 +88,18 @@ fn the_engine_agrees_on_most_large_calls() {
 }
 
 #[test]
+fn values_past_2_32_are_compared_in_each_schedule_of_a_reduction() {
+    let mut harness = Harness::open(Device::Virtual, builtin::attach).unwrap();
+    for (ranks, op) in [(2, "sum"), (3, "max"), (3, "compose"), (4, "sum")] {
+        let text = format!(
+            "stridefuzz 1 collective\nranks({ranks})\nelement(u8)\nallreduce(4294967396, op={op})"
+        );
+        let verdict = harness.check(&text.parse().unwrap());
+        assert!(matches!(verdict, Verdict::Agree(_)), "{text}: {verdict:?}");
+    }
+}
+
+#[test]
 fn answers_for_chosen_numbers_are_those_for_whole_buffers() {
     let is_small = |call: &Collective| call.element.is_dense() && call.reach() < 1024;
     for call in calls(2000).filter(is_small) {

@@ -3,11 +3,14 @@
 
 use std::ops::Range;
 
-use super::{Collectives, Combine, Span, require_equal};
+use super::{Collectives, Combine, RankBuffer, Span, require_equal};
 use crate::{Error, Result};
 
-/// The elements of the result that one rank has worked out, and the whole vector that they are in.
-type Share<'a> = (Range<usize>, Span<'a>);
+/// The elements that one rank has worked on. Each step makes a new one, of just their size.
+struct Share {
+    elements: Range<usize>,
+    scratch: RankBuffer,
+}
 
 impl Collectives {
     pub fn reduce(&self, op: Combine, inputs: &[Span], output: Span) -> Result<()> {
@@ -27,29 +30,21 @@ impl Collectives {
             .iter()
             .fold(0usize, |sum, output| sum.saturating_add(output.count));
         require_equal("elements", count, dealt)?;
-        let scratch = inputs
-            .iter()
-            .map(|_| self.scratch(count))
-            .collect::<Result<Vec<_>>>()?;
-        let work: Vec<_> = scratch
-            .iter()
-            .map(|buffer| self.packed(buffer, count))
-            .collect();
         // A ring sends less where the ranks are no power of two, but it rotates their order.
         let shares = if op == Combine::Compose || inputs.len().is_power_of_two() {
-            self.recursive_halving(op, inputs, &work)?
+            self.recursive_halving(op, inputs)?
         } else {
-            self.ring(op, inputs, &work)?
+            self.ring(op, inputs)?
         };
         let mut start = 0;
         for output in outputs {
             let end = start + output.count;
-            for (share, vector) in &shares {
-                let (first, last) = (share.start.max(start), share.end.min(end));
+            for share in &shares {
+                let (first, last) = (share.elements.start.max(start), share.elements.end.min(end));
                 if first < last {
                     self.copy(
                         output.part(first - start..last - start),
-                        vector.part(first..last),
+                        self.held(share, first..last),
                     )?;
                 }
             }
@@ -79,56 +74,70 @@ impl Collectives {
         Ok(count)
     }
 
+    /// A share of `elements`, which `write` fills.
+    fn share(
+        &self,
+        elements: Range<usize>,
+        write: impl FnOnce(Span) -> Result<()>,
+    ) -> Result<Share> {
+        let scratch = self.scratch(elements.len())?;
+        write(self.packed(&scratch, elements.len()))?;
+        Ok(Share { elements, scratch })
+    }
+
+    /// Where a share has some of its `elements`.
+    fn held<'a>(&self, share: &'a Share, elements: Range<usize>) -> Span<'a> {
+        let first = share.elements.start;
+        self.packed(&share.scratch, share.elements.len())
+            .part(elements.start - first..elements.end - first)
+    }
+
     /// Each share starts one rank past its owner, and gains a rank's input at every hop.
-    fn ring<'a>(&self, op: Combine, inputs: &[Span], work: &[Span<'a>]) -> Result<Vec<Share<'a>>> {
+    fn ring(&self, op: Combine, inputs: &[Span]) -> Result<Vec<Share>> {
         let (ranks, count) = (inputs.len(), inputs[0].count);
         let bound = |rank: usize| rank * (count / ranks) + rank.min(count % ranks);
-        let share = |owner: usize| bound(owner)..bound(owner + 1);
-        for hop in 1..ranks {
-            let partial = if hop == 1 { inputs } else { work };
-            for owner in 0..ranks.min(count) {
-                let (from, to) = ((owner + hop) % ranks, (owner + hop + 1) % ranks);
-                let [sum, left, right] =
-                    [work[to], partial[from], inputs[to]].map(|span| span.part(share(owner)));
-                self.combine(op, sum, left, right)?;
-            }
-        }
-        Ok((0..ranks)
-            .map(|owner| (share(owner), work[owner]))
-            .collect())
+        let go_round = |owner: usize| {
+            let elements = || bound(owner)..bound(owner + 1);
+            let input = |hop: usize| inputs[(owner + hop) % ranks].part(elements());
+            let gain = |partial: Span, hop| {
+                self.share(elements(), |sum| self.combine(op, sum, partial, input(hop)))
+            };
+            (3..=ranks).try_fold(gain(input(1), 2)?, |partial, hop| {
+                gain(self.held(&partial, elements()), hop)
+            })
+        };
+        (0..ranks.min(count)).map(go_round).collect()
     }
 
     /// Partners split what they hold, and each reduces one half. Their distance doubles, so a rank
     /// always holds the reduction of consecutive ranks, in order.
-    fn recursive_halving<'a>(
-        &self,
-        op: Combine,
-        inputs: &[Span],
-        work: &[Span<'a>],
-    ) -> Result<Vec<Share<'a>>> {
+    fn recursive_halving(&self, op: Combine, inputs: &[Span]) -> Result<Vec<Share>> {
         // The first few ranks pair up, to leave a power of two.
         let ranks = 1 << inputs.len().ilog2();
         let pairs = inputs.len() - ranks;
-        for (rank, &vector) in work[..ranks].iter().enumerate() {
-            if rank < pairs {
-                self.combine(op, vector, inputs[2 * rank], inputs[2 * rank + 1])?;
-            } else {
-                self.copy(vector, inputs[rank + pairs])?;
-            }
-        }
-        let mut shares = vec![0..inputs[0].count; ranks];
+        let whole = |rank: usize| {
+            self.share(0..inputs[0].count, |vector| {
+                if rank < pairs {
+                    self.combine(op, vector, inputs[2 * rank], inputs[2 * rank + 1])
+                } else {
+                    self.copy(vector, inputs[rank + pairs])
+                }
+            })
+        };
+        let mut shares = (0..ranks).map(whole).collect::<Result<Vec<_>>>()?;
         for distance in (0..ranks.ilog2()).map(|round| 1 << round) {
             for lower in (0..ranks).filter(|rank| rank & distance == 0) {
-                let (upper, Range { start, end }) = (lower + distance, shares[lower].clone());
+                let upper = lower + distance;
+                let Range { start, end } = shares[lower].elements;
                 let middle = start.midpoint(end);
-                for (rank, half) in [(lower, start..middle), (upper, middle..end)] {
-                    let [sum, left, right] =
-                        [rank, lower, upper].map(|rank| work[rank].part(half.clone()));
-                    self.combine(op, sum, left, right)?;
-                    shares[rank] = half;
-                }
+                let reduce = |half: Range<usize>| {
+                    let [left, right] =
+                        [lower, upper].map(|rank| self.held(&shares[rank], half.clone()));
+                    self.share(half, |sum| self.combine(op, sum, left, right))
+                };
+                (shares[lower], shares[upper]) = (reduce(start..middle)?, reduce(middle..end)?);
             }
         }
-        Ok(shares.into_iter().zip(work.iter().copied()).collect())
+        Ok(shares)
     }
 }

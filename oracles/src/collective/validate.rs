@@ -53,7 +53,7 @@ impl Collective {
         )?;
         require(
             self.footprint() <= MAX_FOOTPRINT,
-            "a case is limited to 80 GiB, for its buffers and a copy of its inputs",
+            "a case is limited to 80 GiB, for its buffers and a library's scratch memory",
         )
     }
 
@@ -70,12 +70,14 @@ impl Collective {
     }
 
     /// The bytes of all buffers, and of the scratch memory in which a library may copy each input.
+    /// A reduction also holds partial results.
     fn footprint(&self) -> usize {
+        let copies = 1 + usize::from(self.operation.reduces());
         let bytes = |rank| {
             let inputs: usize = self.role(rank).inputs.iter().map(|block| block.count).sum();
             self.buffer_len(rank, Side::Send)
                 + self.buffer_len(rank, Side::Receive)
-                + inputs * self.element.size()
+                + copies * inputs * self.element.size()
         };
         self.ranks().map(bytes).sum()
     }
