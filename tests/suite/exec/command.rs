@@ -1,9 +1,10 @@
 //! How `exec` starts a program, and ends with it.
 
 use std::io::{BufRead, BufReader};
+use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::{SigHandler, Signal, kill};
 use nix::unistd::Pid;
 
 use super::exec;
@@ -35,7 +36,15 @@ fn a_program_can_link_the_libraries() {
 fn signals_reach_the_program() {
     for signal in [Signal::SIGINT, Signal::SIGTERM] {
         let script = "trap 'exit 42' INT TERM; sleep 0.2; echo ready; while sleep 0.05; do :; done";
-        let mut child = exec()
+        let mut command = exec();
+        // A background job inherits an ignored SIGINT, which a shell then cannot trap.
+        // SAFETY: restoring a default disposition is safe between fork and exec.
+        unsafe {
+            command.pre_exec(move || {
+                Ok(nix::sys::signal::signal(signal, SigHandler::SigDfl).map(drop)?)
+            })
+        };
+        let mut child = command
             .args(["sh", "-c", script])
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
