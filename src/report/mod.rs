@@ -7,5 +7,6 @@ pub(crate) mod progress;
 mod text;
 
 pub use text::describe;
+pub(crate) use text::printable;
 #[cfg(feature = "cli")]
-pub(crate) use text::{describe_recorded, printable, summarize};
+pub(crate) use text::{describe_recorded, summarize};

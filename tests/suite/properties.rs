@@ -42,3 +42,13 @@ fn values_are_compared_in_most_huge_cases_of_every_array_target() {
         assert!(compared >= 160, "{target}: {compared} of 200");
     }
 }
+
+#[test]
+fn a_small_copy_of_what_skipped_blocks_wrote_is_no_finding() {
+    let case = "stridefuzz 1 array
+        b = copy(input(f32, [21183, 66]), order=F)
+        e = reshape(b[:][21182:], [3, 22], copy=always)";
+    let mut harness = Harness::open(Device::Virtual, builtin::attach).unwrap();
+    let verdict = harness.check(&case.parse().unwrap());
+    assert_eq!(verdict.finding(), None);
+}

@@ -89,6 +89,11 @@ impl<S: Subject> Run<'_, S> {
             self.subject.download(&self.tensors[position])
         });
         let (host, again) = downloads.map_err(|failure| failure.into_verdict("download"))?;
+        if self.monitor.downloaded_unknown() {
+            return Err(Verdict::Inconclusive(
+                "a small result comes from blocks that were skipped".into(),
+            ));
+        }
         let mut element = None;
         let mut judge = || {
             let bits = unpack(name, layout, &host)?;
