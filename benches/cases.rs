@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use cpu_time::ProcessTime;
-use stridefuzz::{Case, Device, Harness, Verdict, builtin};
+use stridefuzz::oracles::scramble;
+use stridefuzz::{Case, Device, Harness, Verdict, builtin, family};
 
 const SPAN: Duration = Duration::from_secs(2);
 
 fn main() {
     let mut harness = Harness::open(Device::Virtual, builtin::attach).expect("the engine opens");
-    let about_100 = |case: &Case| matches!(case, Case::Array(program) if program.evaluate(&Default::default()).is_ok_and(|results| results.last().is_some_and(|result| (80..=120).contains(&result.layout.len()))));
-    let inputs = (0..u64::MAX).map(u64::to_le_bytes);
+    let inputs = (0..u64::MAX).map(|seed| scramble(seed).to_le_bytes());
     let sized = inputs.clone().filter(|input| {
         harness
             .generate("elementwise", input)
@@ -30,6 +30,16 @@ fn main() {
             format!("{target}, as generated")
         );
     }
+}
+
+/// Whether a case is valid, is not huge, and has a result of about 100 elements.
+fn about_100(case: &Case) -> bool {
+    let Case::Array(program) = case else {
+        return false;
+    };
+    let layouts = program.layouts();
+    let result = layouts.get(program.steps.len() - 1);
+    result.is_some_and(|result| (80..=120).contains(&result.len())) && !family::profile(case).huge
 }
 
 fn measure(harness: &mut Harness, target: &str, mut inputs: impl Iterator<Item = [u8; 8]>) -> f64 {
