@@ -13,6 +13,8 @@ mod campaign;
 #[cfg(feature = "cli")]
 pub mod cli;
 pub mod collective;
+#[cfg(feature = "cli")]
+mod coverage;
 pub mod device_memory;
 pub mod encoding;
 pub mod entropy;
@@ -22,8 +24,12 @@ pub mod kernel;
 #[cfg(feature = "libfuzzer")]
 pub mod libfuzzer;
 mod monitor;
+#[cfg(feature = "cli")]
+mod mutation;
 mod panics;
 pub mod property;
+#[cfg(feature = "cli")]
+pub mod python;
 pub mod report;
 pub mod shrink;
 pub mod sizes;

@@ -85,18 +85,20 @@ pub struct Recorded {
 #[derive(Clone, Debug)]
 pub struct Reproducer {
     pub command: String,
+    /// The options that choose the subject, quoted, each after a space.
+    pub options: String,
     pub device: Device,
     pub started: Instant,
 }
 
 impl Reproducer {
     pub fn record(&self, Failing { case, finding }: Failing, path: &Path) -> Recorded {
-        let (option, checked) = match self.device {
+        let checked = match self.device {
             Device::Virtual if finding.blocks.is_none() && finding.kernel.is_none() => {
-                ("", "on the host")
+                "on the host"
             }
-            Device::Virtual => ("", "on the virtual GPU"),
-            Device::Cuda => (" --device cuda", "on a card"),
+            Device::Virtual => "on the virtual GPU",
+            Device::Cuda => "on a card",
         };
         let argument = path.to_string_lossy();
         let separator = if argument.starts_with('-') { " --" } else { "" };
@@ -110,8 +112,9 @@ impl Reproducer {
             first_seen_seconds: self.started.elapsed().as_secs_f64(),
             checked,
             reproduce: format!(
-                "{} replay{option}{separator} {}",
+                "{} replay{}{separator} {}",
                 self.command,
+                self.options,
                 shell_words::quote(&argument)
             ),
         }

@@ -7,20 +7,24 @@ mod export;
 mod fuzz;
 mod init;
 mod inspect;
+mod merge;
+mod mutate;
 mod replay;
+mod reports;
 mod shrink;
+mod subject;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Instant;
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::campaign::{self, Outcome, Reproducer};
+use self::reports::Reports;
+use self::subject::SubjectOptions;
+use crate::campaign;
 use crate::kernel::Kernels;
-use crate::report::progress::{say, warn};
-use crate::{Attach, Device, Harness, SubjectError, report};
+use crate::report::progress::warn;
+use crate::{Attach, Harness, SubjectError};
 
 /// Finds bugs in GPU array code, with or without a GPU.
 #[derive(Parser)]
@@ -45,6 +49,10 @@ enum Command {
     Replay(replay::Replay),
     /// Make a failing case minimal
     Shrink(shrink::Shrink),
+    /// Join the folders of several campaigns, and prune their corpora
+    Merge(merge::Merge),
+    /// Plant faults in kernels, and list those that fuzzing misses
+    Mutate(mutate::Mutate),
     /// List the kernels in a file, and whatever in them the virtual GPU cannot run
     Inspect(inspect::Inspect),
     /// Draft a kernel file from the signatures in a .cu or .ptx file
@@ -55,23 +63,9 @@ enum Command {
     Doctor,
     /// Run a CUDA driver-API program on the virtual GPU
     Exec(exec::Exec),
-}
-
-/// Where a subject runs.
-#[derive(Args)]
-struct SubjectOptions {
-    /// Where kernels run
-    #[arg(long, value_enum, default_value_t)]
-    device: Device,
-}
-
-#[derive(Args)]
-struct Reports {
-    /// Write the totals and findings to FILE as JSON
-    #[arg(long, value_name = "FILE")]
-    json: Option<PathBuf>,
-    #[arg(skip = campaign::cpu_seconds())]
-    cpu_seconds_before: f64,
+    /// Print the completion script for a shell
+    #[command(after_help = "Example:\n  source <(stridefuzz completions bash)")]
+    Completions { shell: clap_complete::Shell },
 }
 
 /// Runs the command line on the subject that `attach` adds.
@@ -81,21 +75,27 @@ pub fn main(attach: Attach) -> ExitCode {
         Command::Init(init) => init.run(),
         Command::Export(export) => export.run(),
         Command::Doctor => doctor::run(),
+        Command::Completions { shell } => print_completions(*shell),
         Command::Exec(exec) => exec.run(),
         Command::Inspect(inspect) => inspect.run(),
         Command::Fuzz(fuzz::Fuzz { subject, .. })
         | Command::Replay(replay::Replay { subject, .. })
         | Command::Shrink(shrink::Shrink { subject, .. })
+        | Command::Merge(merge::Merge { subject, .. })
             if campaign::is_worker() =>
         {
             campaign::serve(|| {
-                Harness::open(subject.device, |harness| command.attach(harness, attach))
+                Harness::open(subject.device, |harness| {
+                    command.attach(harness, subject, attach)
+                })
             })
             .map(|()| 0)
         }
         Command::Fuzz(fuzz) => fuzz.run(),
         Command::Replay(replay) => replay.run(),
         Command::Shrink(shrink) => shrink.run(),
+        Command::Merge(merge) => merge.run(),
+        Command::Mutate(mutate) => mutate.run(attach),
     };
     ExitCode::from(status.unwrap_or_else(|error| {
         warn(&format!("error: {error:#}"));
@@ -105,13 +105,19 @@ pub fn main(attach: Attach) -> ExitCode {
 
 impl Command {
     /// Attaches the subject, and the kernel files beside it.
-    fn attach(&self, harness: &mut Harness, subject: Attach) -> Result<(), SubjectError> {
+    fn attach(
+        &self,
+        harness: &mut Harness,
+        subject: &SubjectOptions,
+        own: Attach,
+    ) -> Result<(), SubjectError> {
         let (files, needs_subject) = match self {
             Self::Fuzz(fuzz) => (fuzz.kernel_files(), fuzz.needs_subject()),
+            Self::Merge(merge) => (merge.kernel_files(), merge.needs_subject()),
             _ => (Vec::new(), true),
         };
         if needs_subject {
-            subject(harness)?;
+            subject.attach(harness, own)?;
         }
         let kernels = Kernels::open(&files)?;
         harness.add(if files.is_empty() {
@@ -123,49 +129,9 @@ impl Command {
     }
 }
 
-impl SubjectOptions {
-    fn reproducer(&self) -> Reproducer {
-        // A script that builds and starts a subject names itself here.
-        let program = || {
-            shell_words::quote(
-                &std::env::args_os()
-                    .next()
-                    .unwrap_or_default()
-                    .to_string_lossy(),
-            )
-            .into()
-        };
-        let command = std::env::var("STRIDEFUZZ_COMMAND").unwrap_or_else(|_| program());
-        Reproducer {
-            command,
-            device: self.device,
-            started: Instant::now(),
-        }
-    }
-}
-
-impl Reports {
-    /// Fails before a long run, and not after it, if a report cannot be written.
-    fn prepare(&self) -> Result<()> {
-        self.json
-            .iter()
-            .try_for_each(|path| campaign::make_room_for(path))
-    }
-
-    /// Prints the summary, writes the reports and gives the exit status.
-    fn finish(&self, mut outcome: Outcome) -> Result<u8> {
-        outcome.cpu_seconds = campaign::cpu_seconds() - self.cpu_seconds_before;
-        say(&report::summarize(&outcome));
-        outcome
-            .errors
-            .iter()
-            .for_each(|error| warn(&format!("error: {error}")));
-        if let Some(path) = &self.json {
-            campaign::write_whole(
-                path,
-                format!("{:#}\n", report::json::render(&outcome)).as_bytes(),
-            )?;
-        }
-        Ok(outcome.exit_status())
-    }
+fn print_completions(shell: clap_complete::Shell) -> Result<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "stridefuzz", &mut script);
+    crate::report::progress::say(&String::from_utf8(script)?);
+    Ok(0)
 }

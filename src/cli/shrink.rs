@@ -68,7 +68,7 @@ impl Shrink {
             flaky,
             ..self.subject.reproducer().record(smallest, &path)
         };
-        super::say(&report::describe_recorded(&recorded));
+        report::progress::say(&report::describe_recorded(&recorded));
         Ok(1)
     }
 }

@@ -1,5 +1,6 @@
 //! The harness on the built-in engine.
 
+mod campaigns;
 mod cli;
 mod collective;
 mod compilers;
@@ -10,7 +11,12 @@ mod exec;
 mod generator;
 mod inspect;
 mod kernel_files;
+mod limits;
+mod mutation;
 mod properties;
+mod python;
+mod reports;
+mod triton;
 
 use std::path::Path;
 use std::process::Command;

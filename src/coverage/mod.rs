@@ -1,0 +1,1 @@
+//! What a run reached: kernel lines, and operations by dtype and layout.

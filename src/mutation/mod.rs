@@ -1,0 +1,1 @@
+//! Faults planted in kernels, to measure what fuzzing misses.

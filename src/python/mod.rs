@@ -1,0 +1,1 @@
+//! Subjects that follow the Python array API standard.

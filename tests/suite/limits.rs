@@ -1,0 +1,1 @@
+//! Files past the stated limits.

@@ -1,0 +1,1 @@
+//! Kernel files for Triton kernels.
