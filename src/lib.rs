@@ -20,6 +20,7 @@ pub mod encoding;
 pub mod entropy;
 pub mod family;
 mod harness;
+mod isolation;
 pub mod kernel;
 #[cfg(feature = "libfuzzer")]
 pub mod libfuzzer;

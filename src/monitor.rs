@@ -4,15 +4,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use stridefuzz_vgpu::{Fault, FaultKind, Overflow, VirtualGpu};
 
+use crate::isolation::note_activity;
 use crate::panics::{self, Panic};
 use crate::{Blocks, Finding, Kind, Lost, SubjectError, Unsupported, Verdict, source};
-
-#[cfg(feature = "cli")]
-use crate::campaign::note_activity;
-
-/// Without the command line there is no supervisor to tell.
-#[cfg(not(feature = "cli"))]
-fn note_activity(_: &str) {}
 
 /// Where kernels run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString)]

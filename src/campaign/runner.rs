@@ -8,11 +8,11 @@ use anyhow::{Result, ensure};
 use stridefuzz_oracles::{Case, scramble};
 
 use super::fuzz::Round;
-use super::investigate::IMPATIENCE;
-use super::process::{Event, Process, verdict_on_loss};
-use super::protocol::{Job, Reply, Request};
-use super::sandbox::patience;
 use super::{Budget, Campaign, Recorded, Sandbox, investigate};
+use crate::isolation::investigate::IMPATIENCE;
+use crate::isolation::process::{Event, Launch, Process, verdict_on_loss};
+use crate::isolation::protocol::{Job, Reply, Request};
+use crate::isolation::sandbox::patience;
 use crate::shrink::Failing;
 use crate::{Finding, Kind, Verdict, entropy, family, report};
 
@@ -55,7 +55,7 @@ impl<'a> Runner<'a> {
         let corpus = std::path::absolute(campaign.store.corpus(target)?)?;
         let mut started = None;
         while !self.round.interrupted() {
-            let mut worker = Process::start()?;
+            let mut worker = Process::start(&Launch::default())?;
             let spent = started
                 .get_or_insert_with(Instant::now)
                 .elapsed()

@@ -1,6 +1,7 @@
 //! One worker process, as the supervisor sees it.
 
 use std::collections::VecDeque;
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{BufRead, BufReader, ErrorKind, Read};
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -43,6 +44,22 @@ const OUT_OF_MEMORY: [&str; 3] = [
     "std::bad_alloc",
 ];
 
+/// How to start this program again so that it becomes a worker.
+pub struct Launch {
+    pub args: Vec<OsString>,
+    pub env: Vec<(&'static str, String)>,
+}
+
+/// With the arguments that it was given.
+impl Default for Launch {
+    fn default() -> Self {
+        Self {
+            args: std::env::args_os().skip(1).collect(),
+            env: Vec::new(),
+        }
+    }
+}
+
 pub enum Event {
     Reply(Reply),
     /// The worker is gone.
@@ -66,8 +83,8 @@ pub struct Process {
 
 impl Process {
     /// Starts this program again as a worker, and waits until its subject is open.
-    pub fn start() -> Result<Self> {
-        let mut process = Self::spawn().context("cannot start a worker")?;
+    pub fn start(launch: &Launch) -> Result<Self> {
+        let mut process = Self::spawn(launch).context("cannot start a worker")?;
         loop {
             match process.next_event()? {
                 Event::Reply(Reply::Ready { targets }) => process.targets = targets,
@@ -84,7 +101,7 @@ impl Process {
         }
     }
 
-    fn spawn() -> Result<Self> {
+    fn spawn(launch: &Launch) -> Result<Self> {
         let memory = File::from(memfd_create("stridefuzz-slot", MFdFlags::empty())?);
         let slot = Slot::map(&memory)?;
         let (channel, theirs) = UnixStream::pair()?;
@@ -93,7 +110,8 @@ impl Process {
         // By way of /proc, so that rebuilding the program does not end a campaign.
         let child = Command::new("/proc/self/exe")
             .arg0(std::env::args_os().next().unwrap_or_default())
-            .args(std::env::args_os().skip(1))
+            .args(&launch.args)
+            .envs(launch.env.iter().cloned())
             .env(WORKER_VARIABLE, memory.as_raw_fd().to_string())
             // A backtrace would push its panic's message out of the report.
             .env("RUST_BACKTRACE", "0")

@@ -5,11 +5,12 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use stridefuzz_oracles::Case;
 
-use super::process::{Event, Process, verdict_on_loss};
+use super::process::{Event, Launch, Process, verdict_on_loss};
 use super::protocol::{Reply, Request};
 use crate::{Device, Finding, Verdict};
 
 pub struct Sandbox {
+    launch: Launch,
     process: Option<Process>,
     /// The processor time after which a case counts as a hang.
     pub patience: Duration,
@@ -25,7 +26,12 @@ pub fn patience(device: Device) -> Duration {
 
 impl Sandbox {
     pub fn new(device: Device) -> Self {
+        Self::with_launch(device, Launch::default())
+    }
+
+    pub fn with_launch(device: Device, launch: Launch) -> Self {
         Self {
+            launch,
             process: None,
             patience: patience(device),
             losses: 0,
@@ -63,7 +69,10 @@ impl Sandbox {
     }
 
     fn process(&mut self) -> Result<&mut Process> {
-        let process = self.process.take().map_or_else(Process::start, Ok)?;
+        let process = self
+            .process
+            .take()
+            .map_or_else(|| Process::start(&self.launch), Ok)?;
         Ok(self.process.insert(process))
     }
 

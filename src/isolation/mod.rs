@@ -1,0 +1,22 @@
+//! Crash isolation, for the command line and for tests. The subject runs only in worker processes,
+//! so that its crash or hang costs one worker and not the run. The supervisor deals in cases as
+//! text, and never loads a subject.
+
+// Only the command line runs campaigns.
+#![cfg_attr(not(feature = "cli"), allow(dead_code))]
+
+pub mod cases;
+pub mod investigate;
+pub mod process;
+pub mod protocol;
+pub mod sandbox;
+pub mod slot;
+mod tally;
+pub mod worker;
+
+pub use investigate::investigate;
+pub use process::Launch;
+pub use sandbox::Sandbox;
+pub use slot::note_activity;
+pub use tally::Tally;
+pub use worker::{is_worker, serve};
