@@ -22,6 +22,10 @@ pub struct Recorded {
     pub flaky: bool,
     /// Whether the user has listed it as already reported, so that it does not fail the run.
     pub known: bool,
+    /// Where it was reported, if it is known.
+    pub issue: Option<String>,
+    /// The name in [`Outcome::targets`] that it was found under.
+    pub target: String,
     pub first_seen_seconds: f64,
     pub checked: &'static str,
     pub reproduce: String,
@@ -55,6 +59,8 @@ impl Reproducer {
             shrunk: false,
             flaky: false,
             known: false,
+            issue: None,
+            target: String::new(),
             first_seen_seconds: self.started.elapsed().as_secs_f64(),
             checked,
             reproduce: format!(
@@ -70,7 +76,14 @@ impl Reproducer {
 #[derive(Debug, Default)]
 pub struct Outcome {
     pub tally: Tally,
+    /// The parts of `tally`: each target that was to be fuzzed, or each path that was replayed.
+    pub targets: Vec<(String, Tally)>,
+    /// Each file that was replayed, with its verdict or the reason why it could not be read.
+    pub files: Vec<(PathBuf, Result<Verdict, String>)>,
+    pub seed: Option<u64>,
     pub findings: Vec<Recorded>,
+    /// The issues of the known entries that no replayed case reproduced. Each has a note too.
+    pub stale: Vec<String>,
     /// Why some cases got no verdict.
     pub notes: BTreeSet<String>,
     /// What was asked for and could not be checked. Any of these keeps the run from being green.
