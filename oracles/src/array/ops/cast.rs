@@ -11,6 +11,15 @@ pub struct Cast {
 }
 
 impl Cast {
+    /// Whether an integer dtype has room for the whole part of `number`.
+    fn holds(&self, number: Number) -> bool {
+        let range = self.dtype.int_range();
+        match number {
+            Number::Int(n) => range.contains(&n),
+            Number::Float(x) => x.is_finite() && range.contains(&(x as i128)),
+        }
+    }
+
     fn answer(&self, from: DType, number: Number, rules: &Conventions) -> Answer {
         let to = self.dtype;
         let bits = to.encode(number);
@@ -18,11 +27,10 @@ impl Cast {
             return Answer::Any;
         }
         match number {
-            Number::Float(x)
+            Number::Float(_)
                 if to.is_integer() && rules.float_to_int == FloatToInt::Unspecified =>
             {
-                let fits = x.is_finite() && to.int_range().contains(&(x as i128));
-                if fits {
+                if self.holds(number) {
                     Answer::Bits(bits)
                 } else {
                     Answer::Any
@@ -60,6 +68,12 @@ impl Definition for Cast {
                 .map(|&bits| self.answer(from, from.decode(bits), rules))
                 .collect(),
         ))
+    }
+
+    fn may_refuse(&self, x: Operands<'_, Array>, rules: &Conventions) -> Option<&'static str> {
+        let fits = |&bits: &u64| self.holds(x[0].layout.dtype.decode(bits));
+        (rules.checked_casts && self.dtype.is_integer() && !x[0].bits().iter().all(fits))
+            .then_some("a value that the new dtype cannot hold")
     }
 
     fn arguments(&self) -> String {

@@ -140,6 +140,7 @@ impl Unary {
     fn answer(self, dtype: DType, number: Number, conventions: &Conventions) -> Answer {
         let exact = |number| Answer::rounded(dtype, number);
         let x = number.to_f64();
+        let keeps_nan = conventions.sign_keeps_nan && conventions.nan == NanRule::Propagate;
         match (self, number) {
             (Self::Negative, Int(n)) => exact(Int(-n)),
             (Self::Abs, Int(n)) => exact(Int(n.abs())),
@@ -149,7 +150,7 @@ impl Unary {
             (Self::Negative, _) => exact(Float(-x)),
             (Self::Abs, _) => exact(Float(x.abs())),
             (Self::Square, _) => exact(Float(x * x)),
-            (Self::Sign, _) if x.is_nan() && conventions.nan != NanRule::Propagate => Answer::Any,
+            (Self::Sign, _) if x.is_nan() && !keeps_nan => Answer::Any,
             (Self::Sign, _) => {
                 Answer::either_zero(dtype, Float(if x == 0.0 { x } else { x.signum() }))
             }
@@ -277,6 +278,19 @@ impl Definition for Binary {
     ) -> Result<Expected, NoResult> {
         let dtype = result.dtype;
         Ok(map_pairs(x, result, |a, b| self.judge(dtype, a, b, rules)))
+    }
+
+    fn may_refuse(&self, x: Operands<'_, Array>, rules: &Conventions) -> Option<&'static str> {
+        let why = match self {
+            Self::FloorDivide | Self::Remainder => "a zero divisor, or a quotient that overflows",
+            Self::LeftShift | Self::RightShift => "a shift count that is not below the width",
+            _ => return None,
+        };
+        let result = self.layout(&[&x[0].layout, &x[1].layout]).ok()?;
+        let answers = self.evaluate(x, &result, rules).ok()?;
+        (0..result.len())
+            .any(|position| answers.answer(position) == Answer::Any)
+            .then_some(why)
     }
 
     fn write(&self, f: &mut fmt::Formatter<'_>, operands: &[String]) -> fmt::Result {

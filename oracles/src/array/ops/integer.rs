@@ -20,16 +20,15 @@ pub(super) fn binary(
 ) -> Option<Number> {
     let (a, b) = (a.to_i128(), b.to_i128());
     let count = (0..8 * dtype.size() as i128).contains(&b).then_some(b);
-    let quotient = || {
+    let quotient = |floors: bool| {
         let truncated = a.checked_div(b)?;
         let was_rounded_up = a % b != 0 && (a < 0) != (b < 0);
-        let quotient =
-            truncated - i128::from(was_rounded_up && rules.int_division == IntDivision::Floor);
+        let quotient = truncated - i128::from(was_rounded_up && floors);
         dtype.int_range().contains(&quotient).then_some(quotient)
     };
     Some(Number::Int(match op {
-        Binary::FloorDivide => quotient()?,
-        Binary::Remainder => a - quotient()? * b,
+        Binary::FloorDivide => quotient(rules.int_division == IntDivision::Floor)?,
+        Binary::Remainder => a - quotient(rules.int_division != IntDivision::Truncate)? * b,
         Binary::LeftShift => a << count?,
         Binary::RightShift => a >> count?,
         Binary::BitwiseAnd => a & b,

@@ -8,7 +8,7 @@ use strum::{EnumString, IntoStaticStr, VariantArray};
 
 use super::elementwise::{DIVISION_ULPS, ROOT_EXP_LOG_ULPS, approximate_ulps};
 use super::reduce::lane_length;
-use super::sum::{Sum, accumulator, half_rounding};
+use super::sum::{Sum, half_rounding};
 use super::{Definition, Operands, axis_argument, require_dtype};
 use crate::array::{
     Answer, Array, Choices, Conventions, Expected, Layout, NanRule, NoResult, axis_index,
@@ -47,10 +47,10 @@ impl LaneOp {
     fn answers(self, dtype: DType, mut lane: Vec<Number>, rules: &Conventions) -> Vec<Answer> {
         let open = |lane: &[Number]| vec![Answer::Any; lane.len()];
         match self {
-            Self::Softmax => softmax(dtype, &lane).unwrap_or_else(|| open(&lane)),
+            Self::Softmax => softmax_under(rules, dtype, &lane).unwrap_or_else(|| open(&lane)),
             _ if lane.iter().any(|&x| rules.may_flush(dtype, x)) => open(&lane),
             Self::CumSum => {
-                let mut sum = Sum::new(dtype);
+                let mut sum = Sum::new(dtype, rules);
                 let running = lane.into_iter().map(|term| {
                     sum.add(term);
                     sum.answer()
@@ -90,8 +90,13 @@ fn argsort(lane: &[Number], is_stable: bool) -> Vec<Answer> {
     .collect()
 }
 
-/// `None` where the largest element is infinite: some libraries give NaN, and some a limit.
+/// For a kernel, which sums in `f32` at least.
 pub(in crate::array) fn softmax(dtype: DType, lane: &[Number]) -> Option<Vec<Answer>> {
+    softmax_under(&Conventions::default(), dtype, lane)
+}
+
+/// `None` where the largest element is infinite: some libraries give NaN, and some a limit.
+fn softmax_under(rules: &Conventions, dtype: DType, lane: &[Number]) -> Option<Vec<Answer>> {
     let values = || lane.iter().map(|x| x.to_f64());
     if values().any(f64::is_nan) {
         return Some(vec![
@@ -103,7 +108,7 @@ pub(in crate::array) fn softmax(dtype: DType, lane: &[Number]) -> Option<Vec<Ans
     if max.is_infinite() {
         return None;
     }
-    let format = accumulator(dtype);
+    let format = rules.accumulator(dtype);
     let total: f64 = values().map(|x| (x - max).exp()).sum();
     // An element and the maximum may each be scaled to base 2, by a rounded constant, before they
     // are subtracted. An error in the exponent is a relative error of the power.

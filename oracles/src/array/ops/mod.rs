@@ -128,6 +128,11 @@ pub(super) trait Definition {
         None
     }
 
+    /// What in these operands' values a subject may refuse, although the request is valid.
+    fn may_refuse(&self, _operands: Operands<'_, Array>, _: &Conventions) -> Option<&'static str> {
+        None
+    }
+
     fn reads_per_element(&self, _operands: Operands<'_, Layout>) -> usize {
         1
     }
@@ -201,6 +206,16 @@ impl Op {
     /// A window's cost is this times its size.
     pub fn reads_per_element(&self, operands: &[&Layout]) -> usize {
         self.definition().reads_per_element(operands)
+    }
+
+    /// What in these operands' values a subject may refuse, although the request is valid: one
+    /// library gives some number for an integer divided by zero, and the next one panics.
+    pub fn may_refuse(
+        &self,
+        operands: &[&Array],
+        conventions: &Conventions,
+    ) -> Option<&'static str> {
+        self.definition().may_refuse(operands, conventions)
     }
 
     /// The result's layout and right answers.

@@ -1,17 +1,17 @@
 //! Variance, and the norms that divide by it.
 //!
 //! The bounds admit the two-pass form, Welford's and `E[x^2] - E[x]^2`, each in any order. They are
-//! in terms of `u`, one rounding in the accumulator, and `Q`, the sum of the `n` squares. A division
+//! in terms of `u`, one rounding in the and `Q`, the sum of the `n` squares. A division
 //! is `5u`. The two-pass form may also round every step but its sums' additions to a half type.
 
 use super::elementwise::{DIVISION_ULPS, ROOT_EXP_LOG_ULPS, common_dtype};
 use super::reduce::{keep_dims_argument, lane_length, map_reduced, reduced_shape};
-use super::sum::{accumulator, half_rounding};
+use super::sum::half_rounding;
 use super::{Definition, Operands, axis_argument, map_lanes, require_dtype};
 use crate::array::layout::distinct_axes;
 use crate::array::{Answer, Array, Conventions, Expected, Layout, NoResult, invalid};
 use crate::syntax::{Arguments, Expr, SyntaxError};
-use crate::{DType, Number};
+use crate::{DType, FloatFormat, Number};
 
 /// `var(x, axis, ddof, keepdims)`: the squared distances from the mean, summed, over `n - ddof`.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,14 +41,14 @@ struct Moments {
     squares: (f64, f64),
 }
 
-fn roundoff(dtype: DType) -> f64 {
-    (accumulator(dtype).epsilon() + f64::EPSILON) / 2.0
+fn roundoff(format: FloatFormat) -> f64 {
+    (format.epsilon() + f64::EPSILON) / 2.0
 }
 
 impl Moments {
     /// About the mean if `centred`, else about 0. `None` if some form overflows or loses every digit.
-    fn of(dtype: DType, lane: &[f64], centred: bool) -> Option<Self> {
-        let (n, u, format) = (lane.len() as f64, roundoff(dtype), accumulator(dtype));
+    fn of(dtype: DType, format: FloatFormat, lane: &[f64], centred: bool) -> Option<Self> {
+        let (n, u) = (lane.len() as f64, roundoff(format));
         let squares_about = |centre: f64| lane.iter().map(|x| (x - centre).powi(2)).sum::<f64>();
         let q = squares_about(0.0);
         // `E[x^2] - E[x]^2` is off by n u Q for the squares and twice that for the squared sum.
@@ -115,9 +115,10 @@ impl Var {
             return nan(dtype);
         }
         let count = (lane.len() - self.ddof) as f64;
-        Moments::of(dtype, lane, true).map_or(Answer::Any, |moments| {
+        let format = rules.accumulator(dtype);
+        Moments::of(dtype, format, lane, true).map_or(Answer::Any, |moments| {
             let (squares, error) = moments.squares;
-            let error = error + 2.0 * DIVISION_ULPS * roundoff(dtype) * (squares + error);
+            let error = error + 2.0 * DIVISION_ULPS * roundoff(format) * (squares + error);
             Answer::within(dtype, squares / count, 0.5, error / count)
         })
     }
@@ -173,12 +174,17 @@ impl Norm {
     }
 
     /// Each element before its weight, with its error bound. `None` if the divisor may be 0.
-    fn normalised(&self, dtype: DType, lane: &[f64]) -> Option<Vec<(f64, f64)>> {
-        let (n, u, half) = (lane.len() as f64, roundoff(dtype), half_rounding(dtype).0);
+    fn normalised(
+        &self,
+        dtype: DType,
+        format: FloatFormat,
+        lane: &[f64],
+    ) -> Option<Vec<(f64, f64)>> {
+        let (n, u, half) = (lane.len() as f64, roundoff(format), half_rounding(dtype).0);
         let Moments {
             centre: (centre, centre_error),
             squares: (squares, error),
-        } = Moments::of(dtype, lane, self.kind == NormKind::Layer)?;
+        } = Moments::of(dtype, format, lane, self.kind == NormKind::Layer)?;
         let spread = squares / n + self.eps;
         let rounded_eps = (self.eps - f64::from(self.eps as f32)).abs();
         let least = spread
@@ -212,13 +218,13 @@ impl Norm {
             return vec![nan(dtype); lane.len()];
         }
         let Some(normalised) = self
-            .normalised(dtype, lane)
+            .normalised(dtype, rules.accumulator(dtype), lane)
             .filter(|_| !may_flush(dtype, lane, rules))
         else {
             return vec![Answer::Any; lane.len()];
         };
         let format = dtype.float_format().expect("the layout was checked");
-        let tiny = accumulator(dtype).min_normal();
+        let tiny = rules.accumulator(dtype).min_normal();
         let answer = |((x, error), &(weight, bias)): ((f64, f64), &(f64, f64))| {
             // Many round to the dtype before the weight, and again before the bias.
             let error = error + format.ulp(x.abs() + error) / 2.0 + tiny;

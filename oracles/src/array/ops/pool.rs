@@ -108,7 +108,9 @@ impl Definition for Pool {
             match self.kind {
                 PoolKind::Max => Reduction::Max.answer(dtype, &lane, rules),
                 PoolKind::Avg if lane.iter().any(|&x| rules.may_flush(dtype, x)) => Answer::Any,
-                PoolKind::Avg => Sum::of(dtype, &lane).mean(down.taps as f64 * across.taps as f64),
+                PoolKind::Avg => {
+                    Sum::of(dtype, &lane, rules).mean(down.taps as f64 * across.taps as f64)
+                }
             }
         }))
     }

@@ -1,24 +1,23 @@
 //! Products in any order.
 
-use super::sum::accumulator;
-use crate::array::Answer;
-use crate::{DType, Number};
+use crate::array::{Answer, Conventions};
+use crate::{DType, FloatFormat, Number};
 
-pub(super) fn product(dtype: DType, lane: &[Number]) -> Answer {
+pub(super) fn product(dtype: DType, lane: &[Number], rules: &Conventions) -> Answer {
     if dtype.is_float() {
-        return of_floats(dtype, &Vec::from_iter(lane.iter().map(|x| x.to_f64())));
+        let lane = Vec::from_iter(lane.iter().map(|x| x.to_f64()));
+        return of_floats(dtype, rules.accumulator(dtype), &lane);
     }
     let wrapped = lane.iter().fold(1i128, |n, x| n.wrapping_mul(x.to_i128()));
     Answer::rounded(dtype, Number::Int(wrapped))
 }
 
-fn of_floats(dtype: DType, lane: &[f64]) -> Answer {
+fn of_floats(dtype: DType, format: FloatFormat, lane: &[f64]) -> Answer {
     let exactly = |x: f64| Answer::either_zero(dtype, Number::Float(x));
     let (has_zero, has_infinity) = (lane.contains(&0.0), lane.iter().any(|x| x.is_infinite()));
     if lane.iter().any(|x| x.is_nan()) || (has_zero && has_infinity) {
         return exactly(f64::NAN);
     }
-    let format = accumulator(dtype);
     let ordinary = || {
         lane.iter()
             .map(|x| x.abs())

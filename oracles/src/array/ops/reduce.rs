@@ -65,9 +65,9 @@ impl Reduction {
         };
         let value = |best| Answer::either_zero(dtype, best);
         match self {
-            Self::Sum => Sum::of(dtype, lane).answer(),
-            Self::Mean => Sum::of(dtype, lane).mean(lane.len() as f64),
-            Self::Prod => product(dtype, lane),
+            Self::Sum => Sum::of(dtype, lane, rules).answer(),
+            Self::Mean => Sum::of(dtype, lane, rules).mean(lane.len() as f64),
+            Self::Prod => product(dtype, lane, rules),
             Self::Any => Answer::Bits(lane.contains(&Number::Int(1)).into()),
             Self::All => Answer::Bits((!lane.contains(&Number::Int(0))).into()),
             Self::ArgMin => position_of(best(Ordering::Less), lane, rules.tie),

@@ -112,7 +112,7 @@ impl Resize {
 
 /// The sum of values by their weights, where the coordinates are off by `drift` in all.
 fn blend(dtype: DType, terms: &[(f64, f64)], drift: f64, rules: &Conventions) -> Answer {
-    let format = accumulator(dtype);
+    let format = rules.accumulator(dtype);
     let values = || terms.iter().map(|&(value, _)| value);
     let (low, high) = (
         values().fold(f64::INFINITY, f64::min),

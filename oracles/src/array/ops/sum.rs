@@ -4,7 +4,7 @@ use super::elementwise::DIVISION_ULPS;
 use crate::array::{Answer, Conventions};
 use crate::{DType, FloatFormat, Number};
 
-/// The narrowest format in which a subject may add floats of `dtype`.
+/// The narrowest format in which floats of `dtype` are added, unless a subject declares otherwise.
 pub(in crate::array) fn accumulator(dtype: DType) -> FloatFormat {
     let widened = if dtype == DType::F64 {
         dtype
@@ -45,10 +45,10 @@ pub(super) struct Sum {
 }
 
 impl Sum {
-    pub fn new(dtype: DType) -> Self {
+    pub fn new(dtype: DType, rules: &Conventions) -> Self {
         Self {
             dtype,
-            format: accumulator(dtype),
+            format: rules.accumulator(dtype),
             integer: 0,
             value: 0.0,
             magnitude: 0.0,
@@ -59,8 +59,8 @@ impl Sum {
         }
     }
 
-    pub fn of(dtype: DType, terms: &[Number]) -> Self {
-        let mut sum = Self::new(dtype);
+    pub fn of(dtype: DType, terms: &[Number], rules: &Conventions) -> Self {
+        let mut sum = Self::new(dtype, rules);
         terms.iter().for_each(|&term| sum.add(term));
         sum
     }
@@ -77,7 +77,7 @@ impl Sum {
         pairs: impl IntoIterator<Item = (Number, Number)>,
         rules: &Conventions,
     ) -> Answer {
-        let (mut sum, mut may_flush) = (Self::new(dtype), false);
+        let (mut sum, mut may_flush) = (Self::new(dtype, rules), false);
         for (a, b) in pairs {
             may_flush |= rules.flushes_subnormals
                 && [a, b, Number::Float(a.to_f64() * b.to_f64())]

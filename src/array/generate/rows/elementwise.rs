@@ -61,9 +61,14 @@ fn binary(b: &mut Builder<'_, '_>, x: usize) -> Option<Step> {
             let fill = b.range(if dtype.is_signed() { -stray } else { 0 }, bits + 2 * stray);
             b.refill(y, fill);
         }
-        // Among terms of one size, most quotients would be 0 or 1.
-        Binary::FloorDivide | Binary::Remainder if b.entropy.one_in(2) => {
-            let fill = b.range(if dtype.is_signed() { -9 } else { 1 }, 10);
+        // Among terms of one size, most quotients would be 0 or 1. And a single zero divisor lets
+        // a subject refuse the whole request.
+        Binary::FloorDivide | Binary::Remainder if !b.entropy.one_in(4) => {
+            let ranges = [(1, 10), (-9, 0), (-9, 10)];
+            let (low, high) = b
+                .entropy
+                .pick(&ranges[..if dtype.is_signed() { 3 } else { 1 }]);
+            let fill = b.range(low, high);
             b.refill(y, fill);
         }
         _ => {}
