@@ -18,6 +18,11 @@ pub trait Checker {
     /// `None` for a case of another family.
     fn check(&mut self, case: &Case, monitor: &mut Monitor) -> Option<Verdict>;
 
+    /// Whether the subject has an array operation for operands like these.
+    fn supports(&self, _op: &array::Op, _operands: &[&array::Layout]) -> bool {
+        false
+    }
+
     /// Whether the subject still works after a refusal or a finding. A device assert ends a real
     /// card's context, and a panic can poison a lock.
     fn still_works(&mut self, _monitor: &mut Monitor) -> bool {
@@ -48,6 +53,7 @@ impl Harness {
         Ok(harness)
     }
 
+    #[doc(hidden)]
     pub fn add(&mut self, checker: impl Checker + 'static) {
         self.checkers.push((checker.targets(), Box::new(checker)));
     }
@@ -81,6 +87,7 @@ impl Harness {
         }
     }
 
+    #[doc(hidden)]
     pub fn monitor(&self) -> &Monitor {
         &self.monitor
     }
@@ -92,12 +99,20 @@ impl Harness {
             .collect()
     }
 
+    /// Whether the subject has an array operation for operands like these.
+    #[doc(hidden)]
+    pub fn supports(&self, op: &array::Op, operands: &[&array::Layout]) -> bool {
+        self.checkers
+            .iter()
+            .any(|(_, checker)| checker.supports(op, operands))
+    }
+
     /// The case that a fuzzer's input stands for.
     pub fn generate(&self, target: &str, input: &[u8]) -> Option<Case> {
         self.generate_from(target, &mut Entropy::new(&stretch(input)))
     }
 
-    pub fn generate_from(&self, target: &str, entropy: &mut Entropy<'_>) -> Option<Case> {
+    pub(crate) fn generate_from(&self, target: &str, entropy: &mut Entropy<'_>) -> Option<Case> {
         let (_, checker) = self
             .checkers
             .iter()
@@ -120,6 +135,7 @@ impl Harness {
     }
 
     /// Whether the subject can go on after the case that gave `verdict`.
+    #[doc(hidden)]
     pub fn survives(&mut self, verdict: &Verdict) -> bool {
         if matches!(verdict, Verdict::Agree(agreement) if !agreement.refused) {
             return true;

@@ -5,44 +5,62 @@
 
 pub mod access_chain;
 pub mod array;
-mod batch;
 #[cfg(feature = "engine")]
 pub mod builtin;
 #[cfg(feature = "cli")]
-mod campaign;
-#[cfg(feature = "cli")]
 pub mod cli;
 pub mod collective;
-#[cfg(feature = "cli")]
-mod coverage;
-pub mod device_memory;
 pub mod encoding;
+pub mod property;
+
+// For this project's own tests and benchmarks, and for `fuzz_target!`. They may change at any time.
+#[doc(hidden)]
 pub mod entropy;
+#[doc(hidden)]
 pub mod family;
-mod harness;
-mod isolation;
+#[doc(hidden)]
 pub mod kernel;
 #[cfg(feature = "libfuzzer")]
+#[doc(hidden)]
 pub mod libfuzzer;
+#[doc(hidden)]
+pub mod report;
+#[doc(hidden)]
+pub mod shrink;
+#[doc(hidden)]
+pub mod sizes;
+
+mod batch;
+#[cfg(feature = "cli")]
+mod campaign;
+#[cfg(feature = "cli")]
+mod coverage;
+mod device_memory;
+mod harness;
+mod isolation;
 mod monitor;
 #[cfg(feature = "cli")]
 mod mutation;
 mod panics;
-pub mod property;
 #[cfg(feature = "cli")]
-pub mod python;
-pub mod report;
-pub mod shrink;
-pub mod sizes;
-pub mod source;
+mod python;
+mod source;
+mod test;
 mod verdict;
 
-pub use harness::{Attach, Checker, Harness};
-pub use monitor::{Device, Failure, Monitor, describe as describe_fault};
-pub use panics::Panic;
-pub use stridefuzz_oracles::{self as oracles, Case, DType};
-pub use stridefuzz_vgpu as vgpu;
+pub(crate) use harness::Checker;
+pub use harness::{Attach, Harness};
+pub use monitor::Device;
+pub(crate) use monitor::{Failure, Monitor};
+#[doc(inline)]
+pub use shrink::Failing;
+#[doc(inline)]
+pub use stridefuzz_oracles::{Case, DType, Number, ParseError};
+pub use test::Test;
 pub use verdict::{Agreement, Blocks, Finding, Kind, Verdict};
+pub use {arbitrary, proptest};
+#[doc(hidden)]
+pub use {stridefuzz_oracles as oracles, stridefuzz_vgpu as vgpu};
 
 /// Any error from a subject.
 pub type SubjectError = Box<dyn std::error::Error + Send + Sync>;

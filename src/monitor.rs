@@ -216,7 +216,12 @@ impl Failure {
                 let title = format!("{op} fails on a valid request: {}", first_line(&message));
                 Finding::new(Kind::RejectedValid, title).told_apart_by(&message)
             }
-            Self::Panic(Panic { message, location }) => Finding {
+            Self::Panic(Panic {
+                message,
+                location,
+                file,
+            }) => Finding {
+                source_file: file,
                 source: location.clone(),
                 site: location,
                 ..Finding::new(
@@ -278,6 +283,7 @@ pub fn describe(fault: &Fault) -> Finding {
         details,
         kernel,
         source,
+        source_file: fault.source.as_ref().map(|at| at.file.clone()),
         site,
         ..Finding::new(kind, title)
     };
@@ -305,6 +311,7 @@ fn blamed_on(finding: Finding, overflow: Option<&Overflow>) -> Finding {
         .collect();
     Finding {
         overflow: Some(place),
+        overflow_file: at.map(|at| at.file),
         ..finding.detail(parts.join("   "))
     }
 }

@@ -59,6 +59,10 @@ pub struct Finding {
     pub source: Option<String>,
     /// `file:line` of the integer wrap that led to it.
     pub overflow: Option<String>,
+    /// The file of `source`, as the compiler recorded it.
+    pub source_file: Option<String>,
+    /// The file of `overflow`, likewise.
+    pub overflow_file: Option<String>,
     /// The faulting instruction or the panicking line, where there is one.
     pub site: Option<String>,
     /// What else sets this cause apart from others in the same operation and kernel.
@@ -100,6 +104,8 @@ impl Finding {
             kernel: None,
             source: None,
             overflow: None,
+            source_file: None,
+            overflow_file: None,
             site: None,
             symptom: None,
             blocks: None,

@@ -4,6 +4,7 @@ use stridefuzz_oracles::DType;
 use stridefuzz_oracles::access_chain::{
     Addressing, Chain, Chains, Index, NoAddress, Placement, Rule, Step, Type, wrap,
 };
+use strum::VariantArray;
 
 use super::Subject;
 use crate::batch;
@@ -44,6 +45,20 @@ pub fn generate(subject: &dyn Subject, entropy: &mut Entropy<'_>) -> Option<Chai
         addressing,
         via: None,
         chains,
+    })
+}
+
+/// A case of one chain that has an address, under any rule.
+pub fn one_valid_chain(entropy: &mut Entropy<'_>) -> Option<Chains> {
+    let all = Rule::VARIANTS
+        .iter()
+        .flat_map(|&rule| Addressing::all(rule));
+    let addressing = entropy.pick(&Vec::from_iter(all));
+    let chain = chain(entropy, addressing, false)?;
+    chain.address(addressing).is_ok().then(|| Chains {
+        addressing,
+        via: None,
+        chains: vec![chain],
     })
 }
 

@@ -6,6 +6,7 @@ mod profile;
 mod shrink;
 mod subject;
 
+pub(crate) use generate::one_valid_chain;
 pub(crate) use profile::profile;
 pub(crate) use shrink::simpler;
 use stridefuzz_oracles::Case;

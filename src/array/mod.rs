@@ -9,14 +9,18 @@ mod profile;
 mod shrink;
 mod subject;
 
-pub use compare::{compare_values, compare_values_at, describe_undefined};
+pub(crate) use compare::{compare_values_at, describe_undefined};
 pub(crate) use generate::usual_length;
-pub use generate::{Abilities, AnyProgram, Target, generate};
+#[doc(hidden)]
+pub use generate::{Abilities, Target, generate};
+#[doc(hidden)]
 pub use numpy::to_numpy;
 pub(crate) use profile::profile;
 pub(crate) use shrink::simpler;
+#[doc(no_inline)]
+pub use stridefuzz_oracles::DType;
 pub use stridefuzz_oracles::array::*;
-use stridefuzz_oracles::{Case, DType, scramble};
+use stridefuzz_oracles::{Case, scramble};
 use strum::VariantArray;
 pub use subject::{Host, Placement, Subject};
 
@@ -25,7 +29,6 @@ use crate::{Checker, Monitor, Verdict};
 
 pub(crate) struct ArrayChecker<S> {
     subject: S,
-
     abilities: Abilities,
 }
 
@@ -98,6 +101,10 @@ impl<S: Subject> Checker for ArrayChecker<S> {
             Case::Array(program) => Some(check::check(&mut self.subject, monitor, program)),
             _ => None,
         }
+    }
+
+    fn supports(&self, op: &Op, operands: &[&Layout]) -> bool {
+        self.subject.supports(op, operands)
     }
 
     fn still_works(&mut self, monitor: &mut Monitor) -> bool {

@@ -4,10 +4,9 @@ mod access_chain;
 mod array;
 mod collective;
 
-pub use access_chain::Records;
-pub use array::Arrays;
-pub use collective::Collectives;
-
+use self::access_chain::Records;
+use self::array::Arrays;
+use self::collective::Collectives;
 use crate::{Harness, SubjectError};
 
 /// Attaches the engine, for every family that it has.

@@ -1,18 +1,13 @@
 //! Calls from a fuzzer's choices. All are valid: MPI does not define what an erroneous one does.
 
-use arbitrary::{Arbitrary, Unstructured};
 use stridefuzz_oracles::DType;
 use stridefuzz_oracles::collective::{
     Collective, Element, MAX_COUNT, MAX_RANKS, Operation, Reduction,
 };
 use strum::VariantArray;
 
-use crate::entropy::{Entropy, MAX_INPUT, stretch};
+use crate::entropy::{Entropy, stretch};
 use crate::sizes::huge_size;
-
-/// A call for a subject that has them all, but for the large ones.
-#[derive(Clone, Debug)]
-pub struct AnyCollective(pub Collective);
 
 /// Tries before giving up. A subject that has few of the operations needs several.
 const TRIES: u64 = 24;
@@ -241,11 +236,4 @@ fn spread(entropy: &mut Entropy<'_>, call: &mut Collective, boundary: usize) {
     let index = entropy.range(first..=first.max(slots - 1));
     let words = boundary / index / word + entropy.pick(&[0, 1, 0, 2]) - entropy.below(2);
     call.element.extent = (words.min(MAX_REACH / slots / word) * word).max(call.element.size());
-}
-
-impl<'a> Arbitrary<'a> for AnyCollective {
-    fn arbitrary(input: &mut Unstructured<'a>) -> arbitrary::Result<Self> {
-        let bytes = stretch(input.bytes(input.len().min(MAX_INPUT))?);
-        Ok(Self(draw(&mut Entropy::new(&bytes))))
-    }
 }

@@ -7,7 +7,8 @@ mod profile;
 mod shrink;
 mod subject;
 
-pub use generate::{AnyCollective, generate};
+#[doc(hidden)]
+pub use generate::generate;
 pub use large::Probe;
 pub(crate) use profile::profile;
 pub(crate) use shrink::simpler;

@@ -3,11 +3,10 @@
 use std::collections::HashSet;
 
 use arbitrary::{Arbitrary, Unstructured};
-use stridefuzz::collective::{
-    Answer, AnyCollective, Collective, MAX_COUNT, Operation, Side, generate,
-};
+use stridefuzz::collective::{Answer, Collective, MAX_COUNT, Operation, Side, generate};
 use stridefuzz::entropy::{Entropy, stretch};
 use stridefuzz::oracles::scramble;
+use stridefuzz::property::AnyCollective;
 use stridefuzz::{Case, Device, Harness, Verdict, builtin, family};
 use stridefuzz_engine::collective::{Collectives, Combine, RankBuffer};
 use stridefuzz_engine::{self as engine, DType, Error};

@@ -52,3 +52,5 @@ fn a_small_copy_of_what_skipped_blocks_wrote_is_no_finding() {
     let verdict = harness.check(&case.parse().unwrap());
     assert_eq!(verdict.finding(), None);
 }
+
+mod strategies;

@@ -109,6 +109,15 @@ impl Layout {
         address as u64
     }
 
+    /// The fewest elements in a buffer that holds this array.
+    pub fn buffer_len(&self) -> usize {
+        let ahead = |(length, stride): (usize, i64)| (length - 1) * stride.max(0) as usize;
+        if self.is_empty() {
+            return 0;
+        }
+        self.offset as usize + self.long_axes().map(ahead).sum::<usize>() + 1
+    }
+
     /// Whether every index reaches the same place in both layouts.
     pub fn addresses_match(&self, other: &Self) -> bool {
         self.shape == other.shape

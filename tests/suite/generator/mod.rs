@@ -5,8 +5,9 @@ mod numpy;
 mod shrinking;
 
 use arbitrary::{Arbitrary, Unstructured};
-use stridefuzz::array::{AnyProgram, Conventions, NoResult, Op, Program, Window};
+use stridefuzz::array::{Conventions, NoResult, Op, Program, Window};
 use stridefuzz::oracles::scramble;
+use stridefuzz::property::AnyProgram;
 use stridefuzz::shrink::{Failing, minimize};
 use stridefuzz::{Case, Finding, Kind, family};
 

@@ -107,3 +107,5 @@ fn the_strategy_shrinks_under_proptest_itself() {
         "stridefuzz 1 array\na = input(f32, [], values=[1.0])\nb = negative(a)\n"
     );
 }
+
+mod in_a_worker;

@@ -1,26 +1,56 @@
-//! The generators as proptest strategies, which shrink with each family's shrinker.
+//! The generators alone: proptest strategies, and types that implement `Arbitrary`.
+//!
+//! They need no subject and no device. Each strategy shrinks as a campaign does.
+//!
+//! ```
+//! use stridefuzz::property;
+//! use stridefuzz::proptest::proptest;
+//!
+//! proptest!(|(layout in property::layouts())| {
+//!     assert_eq!(layout.clone().transposed().transposed(), layout);
+//! });
+//! ```
+
+mod shrinking;
+mod source;
+mod values;
 
 use std::cell::RefCell;
-use std::fmt;
-use std::rc::Rc;
 
-use proptest::prelude::{Rng, Strategy};
-use proptest::strategy::{NewTree, ValueTree};
+use proptest::prelude::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestError, TestRunner};
 use stridefuzz_oracles::Case;
+pub use values::*;
 
-use crate::shrink::Failing;
-use crate::{Harness, Verdict, family};
+use crate::{Failing, Harness, Verdict, family};
 
-/// The cases that `generate` makes from a fuzzer's bytes.
+/// The cases that `generate` makes from a fuzzer's bytes, such as those of one subject's target.
+///
+/// ```
+/// # use stridefuzz::{Device, Harness, builtin::attach, property, proptest::proptest};
+/// let harness = Harness::open(Device::Virtual, attach).unwrap();
+/// proptest!(|(case in property::cases(|bytes| harness.generate("reshape", bytes)))| {
+///     assert_eq!(case.family(), "array");
+/// });
+/// ```
 pub fn cases(generate: impl Fn(&[u8]) -> Option<Case>) -> impl Strategy<Value = Case> {
-    Cases(generate)
+    shrinking::Drawn {
+        generate,
+        simpler: family::simpler,
+    }
 }
 
-/// Checks `count` seeded cases of a target.
+/// Checks `count` seeded cases of a target in this process, where a debugger sees the subject.
+/// Unlike [`Test`](crate::Test), it does not survive a segfault or a hang.
 ///
 /// # Panics
-/// On a finding, with its shrunk case, and if no case could be compared.
+/// On a finding, with its shrunk case, and wherever [`search`] does.
+///
+/// ```
+/// # use stridefuzz::{Device, Harness, builtin::attach, property};
+/// let mut harness = Harness::open(Device::Virtual, attach).unwrap();
+/// property::assert_agrees(&mut harness, "reshape", 20, 1);
+/// ```
 #[track_caller]
 pub fn assert_agrees(harness: &mut Harness, target: &str, count: u32, seed: u64) {
     if let Some(failing) = search(harness, target, count, seed) {
@@ -35,6 +65,12 @@ pub fn assert_agrees(harness: &mut Harness, target: &str, count: u32, seed: u64)
 ///
 /// # Panics
 /// If no case could be compared, or the subject used something that the virtual GPU lacks.
+///
+/// ```
+/// # use stridefuzz::{Device, Harness, builtin::attach, property};
+/// let mut harness = Harness::open(Device::Virtual, attach).unwrap();
+/// assert!(property::search(&mut harness, "reshape", 20, 1).is_none());
+/// ```
 #[track_caller]
 pub fn search(harness: &mut Harness, target: &str, count: u32, seed: u64) -> Option<Failing> {
     assert!(
@@ -83,64 +119,4 @@ pub fn search(harness: &mut Harness, target: &str, count: u32, seed: u64) -> Opt
         ),
     }
     None
-}
-
-struct Cases<F>(F);
-
-impl<F> fmt::Debug for Cases<F> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("stridefuzz cases")
-    }
-}
-
-impl<F: Fn(&[u8]) -> Option<Case>> Strategy for Cases<F> {
-    type Tree = Shrinking;
-    type Value = Case;
-
-    fn new_tree(&self, runner: &mut TestRunner) -> NewTree<Self> {
-        loop {
-            match self.0(&runner.rng().next_u64().to_le_bytes()) {
-                Some(case) => {
-                    return Ok(Shrinking {
-                        current: Rc::new(case),
-                        failing: None,
-                    });
-                }
-                None => runner.reject_local("no operation that the subject has")?,
-            }
-        }
-    }
-}
-
-struct Shrinking {
-    current: Rc<Case>,
-    /// The last case known to fail, and the simpler ones not yet tried.
-    failing: Option<(Rc<Case>, Box<dyn Iterator<Item = Case>>)>,
-}
-
-impl ValueTree for Shrinking {
-    type Value = Case;
-
-    fn current(&self) -> Case {
-        Case::clone(&self.current)
-    }
-
-    fn simplify(&mut self) -> bool {
-        if !self
-            .failing
-            .as_ref()
-            .is_some_and(|(failing, _)| Rc::ptr_eq(failing, &self.current))
-        {
-            self.failing = Some((self.current.clone(), family::simpler(&self.current)));
-        }
-        self.complicate()
-    }
-
-    fn complicate(&mut self) -> bool {
-        let Some((failing, untried)) = &mut self.failing else {
-            return false;
-        };
-        let next = untried.next().map_or_else(|| failing.clone(), Rc::new);
-        !Rc::ptr_eq(&std::mem::replace(&mut self.current, next), &self.current)
-    }
 }
