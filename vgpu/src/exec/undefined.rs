@@ -66,6 +66,11 @@ pub enum Spread {
     Product,
     /// Each half of 32 bits depends on the same half of each input.
     Halves,
+    /// Whether a word, the first input, is what a compare-and-swap expected. Bits that are undefined
+    /// in both were read from that word, and the loop that retries works whatever they are.
+    Recheck,
+    /// What a compare-and-swap leaves in the word.
+    Swap,
 }
 
 impl Spread {
@@ -104,6 +109,11 @@ impl Spread {
             }
             Self::Upwards | Self::Product => upwards(any),
             Self::Halves => everywhere(any & 0xffff) & 0xffff | everywhere(any >> 16) << 16,
+            Self::Recheck => everywhere(bits[0] & !bits[1]),
+            Self::Swap => {
+                let left = if values[0] == values[1] { 2 } else { 0 };
+                Self::Recheck.through(formula, values, bits) | bits[left]
+            }
         }
     }
 }

@@ -51,7 +51,10 @@ fn update(operation: &str, ty: Type) -> Option<(Update, Spread)> {
         ("or", _) => (Box::new(|[old, b, ..]| old | b), Spread::Bitwise),
         ("xor", _) => (Box::new(|[old, b, ..]| old ^ b), Spread::Bitwise),
         ("exch", _) => (Box::new(|[_, b, ..]| b), Spread::Moves(0b11)),
-        ("cas", _) => everywhere(Box::new(|[old, b, c, _]| if old == b { c } else { old })),
+        ("cas", _) => (
+            Box::new(|[old, b, c, _]| if old == b { c } else { old }),
+            Spread::Swap,
+        ),
         ("inc", _) => everywhere(Box::new(|[old, b, ..]| if old >= b { 0 } else { old + 1 })),
         ("dec", _) => everywhere(Box::new(
             |[old, b, ..]| if old == 0 || old > b { b } else { old - 1 },
@@ -96,6 +99,9 @@ pub fn atomic(b: &mut Builder, inst: &mut Inst) -> Lowered {
     } else {
         b.register(Class::of(ty.bits()))
     };
+    if swaps {
+        b.last_swap = Some([output, inputs[1]]);
+    }
     if releases {
         emit_fence(b);
     }

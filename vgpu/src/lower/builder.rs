@@ -28,6 +28,8 @@ pub struct Builder<'a> {
     pub guard: Option<Guard>,
     /// Outputs that went to a temporary, as its type, and the wider register that they are for.
     pub widenings: Vec<(Reg, Type, Reg)>,
+    /// What the latest compare-and-swap found, and what it expected.
+    pub last_swap: Option<[Reg; 2]>,
     seeds: HashMap<(Seed, Class), Reg>,
     /// The first operation of the open block.
     open: usize,
@@ -62,6 +64,7 @@ impl<'a> Builder<'a> {
             origin: Origin::default(),
             guard: None,
             widenings: Vec::new(),
+            last_swap: None,
             seeds: HashMap::new(),
             open: 0,
         }

@@ -99,7 +99,15 @@ fn test(
                 .into()
         })
     });
-    b.compute((output, Pred), &inputs, formula);
+    let [(first, _), (second, _)] = inputs;
+    let is_equality = relation.0 & (LESS | GREATER) != LESS;
+    match b.last_swap {
+        Some(swap) if is_equality && [[first, second], [second, first]].contains(&swap) => {
+            let sides = swap.map(|side| (side, ty));
+            b.compute((output, Pred), &sides, formula.spreading(Spread::Recheck));
+        }
+        _ => b.compute((output, Pred), &inputs, formula),
+    }
 }
 
 pub fn compare(b: &mut Builder, inst: &mut Inst) -> Lowered {

@@ -1,7 +1,7 @@
 // For each check, kernels that fail it and legal kernels that look like them.
 #include <cassert>
+#include <cuda/atomic>
 #include <cuda_pipeline.h>
-
 #define KERNEL(name) extern "C" __global__ void name(int* x, int n)
 #define TID int(threadIdx.x)
 
@@ -249,4 +249,44 @@ KERNEL(bit_field) {
     fields[threadIdx.x].low = n + 5;
     __syncthreads();
     if (fields[threadIdx.x ^ 1].low != 5) __trap();
+}
+
+// A byte is updated by a compare-and-swap of its word, whose other bytes were never written.
+KERNEL(swap_beside_undefined_bytes) {
+    __shared__ unsigned words[8];
+    unsigned* word = &words[TID % 8];
+    if (TID < 8) reinterpret_cast<char*>(word)[1] = 0;
+    __syncthreads();
+    for (unsigned old = *word, assumed;;) {
+        assumed = old;
+        old = atomicCAS(word, assumed, (assumed & ~0xff00u) | (((assumed & 0xff00) + 0x100) & 0xff00));
+        if (old == assumed) break;
+    }
+    __syncthreads();
+    if (reinterpret_cast<char*>(word)[1] != n / 8) __trap();
+}
+
+KERNEL(atomic_byte_beside_undefined_bytes) {
+    __shared__ __align__(4) char bytes[4];
+    cuda::atomic_ref<char, cuda::thread_scope_block> count(bytes[2]);
+    if (TID == 0) bytes[2] = 0;
+    __syncthreads();
+    count += 1;
+    __syncthreads();
+    if (count != n) __trap();
+}
+
+KERNEL(lock_never_cleared) {
+    __shared__ int lock;
+    while (atomicCAS(&lock, 0, 1) != 0) {}
+}
+
+KERNEL(swap_loop_on_undefined) {
+    __shared__ int total;
+    for (int old = static_cast<volatile int&>(total), assumed;;) {
+        assumed = old;
+        old = atomicCAS(&total, assumed, assumed + n);
+        if (old == assumed) break;
+    }
+    if (static_cast<volatile int&>(total) == n) x[0] = 1;
 }

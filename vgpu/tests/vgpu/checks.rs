@@ -46,6 +46,8 @@ const FAILING: &[Case] = &[
     ("long_loop", 1, 1),
     ("failed_assertion", 1, 64),
     ("trap_instruction", 1, 64),
+    ("lock_never_cleared", 1, 1),
+    ("swap_loop_on_undefined", 1, 1),
 ];
 
 const LEGAL: &[Case] = &[
@@ -67,6 +69,8 @@ const LEGAL: &[Case] = &[
     ("cleared_before_atomics", 1, 64),
     ("bit_field", 1, 64),
     ("swap_loop", 2, 64),
+    ("swap_beside_undefined_bytes", 1, 64),
+    ("atomic_byte_beside_undefined_bytes", 1, 64),
     ("handover_with_fence", 4, 32),
     ("two_unaligned_barriers", 1, 64),
     ("return_before_barrier", 1, 96),
