@@ -224,7 +224,7 @@ impl Context<'_> {
             is_run: true,
             offsets: [range.start as u16; WARP],
         };
-        if let Err((_, conflict)) = page.history.read(self.order, request.is_shared(), visit) {
+        if let Err((_, conflict)) = page.history.read(self.order, request.is_shared(), || visit) {
             return Err(self.race(warp, request, "reads", conflict));
         }
         if request.access.strength != Strength::Plain {

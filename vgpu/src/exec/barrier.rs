@@ -25,6 +25,7 @@ struct Gathering {
 #[derive(Default)]
 pub struct Barriers(Vec<Gathering>);
 
+#[inline(always)]
 fn barrier_of(program: &Program, group: Group) -> program::Barrier {
     match program.blocks[group.block as usize].exit {
         Exit::Barrier(barrier) => barrier,
@@ -38,6 +39,7 @@ fn waiter(warp: &Warp, group: Group) -> (usize, Group) {
 }
 
 /// The later barrier is blamed whichever was reached first, so that one bug is one finding.
+#[cold]
 fn divergence(context: &Context, mut waiters: [(usize, Group); 2]) -> Box<Stop> {
     waiters.sort_by_key(|(_, group)| group.last_op(context.program).origin.ptx_line);
     let [(other, earlier), (thread, later)] = waiters;
@@ -52,6 +54,7 @@ fn divergence(context: &Context, mut waiters: [(usize, Group); 2]) -> Box<Stop> 
     context.fault_in_thread(thread, op, FaultKind::BarrierDivergence, detail)
 }
 
+#[inline(always)]
 fn operands(context: &Context, warp: &Warp, op: &Op, lanes: u32) -> Step<(u64, u32)> {
     for &input in &op.inputs[..3] {
         context.require_defined(warp, op, lanes, input, "gives a barrier")?;
@@ -70,6 +73,7 @@ fn operands(context: &Context, warp: &Warp, op: &Op, lanes: u32) -> Step<(u64, u
 
 impl Barriers {
     /// Takes in a warp whose live lanes are all at barriers, and says whether it must wait.
+    #[inline(always)]
     pub fn arrive(&mut self, context: &mut Context, warp: &mut Warp) -> Step<bool> {
         let program = context.program;
         let leader = warp.waiting[0];
@@ -121,19 +125,20 @@ impl Barriers {
     }
 
     /// Opens the barriers that are complete, and returns the warps that can go on.
-    #[inline]
+    #[inline(always)]
     pub fn open(
         &mut self,
         context: &mut Context,
         warps: &mut [Option<Box<Warp>>],
         alive: u32,
     ) -> u32 {
-        let mut freed = 0;
-        self.0.retain(|gathering| {
+        let (mut freed, mut at) = (0, 0);
+        while let Some(gathering) = self.0.get(at) {
             // A warp that has ended counts as arrived.
             let everyone = gathering.waiting == alive;
             if !everyone && (gathering.expected == 0 || gathering.arrived < gathering.expected) {
-                return true;
+                at += 1;
+                continue;
             }
             if everyone {
                 context.order.block_barrier();
@@ -149,8 +154,8 @@ impl Barriers {
                 );
             }
             freed |= gathering.waiting;
-            false
-        });
+            self.0.drain(at..=at);
+        }
         freed
     }
 
@@ -179,6 +184,7 @@ impl Barriers {
     }
 }
 
+#[inline(always)]
 fn depart(program: &Program, warp: &mut Warp, (ayes, voters): (u32, u32)) {
     while let Some(group) = warp.waiting.pop() {
         if let Some(reduce) = barrier_of(program, group).reduce {

@@ -112,6 +112,16 @@ mod arch {
             Self(quarters!(q => _mm256_min_epu32(self.0[q], _mm256_set1_epi32(limit as i32))))
         }
 
+        #[inline(always)]
+        fn are_all_zero(self) -> bool {
+            let [a, b, c, d] = self.0;
+            let [all, ..] = quarters!(_q => {
+                let any = _mm256_or_si256(_mm256_or_si256(a, b), _mm256_or_si256(c, d));
+                _mm256_testz_si256(any, any)
+            });
+            all != 0
+        }
+
         /// The lanes in which the two are equal.
         #[inline(always)]
         pub fn equals(self, other: Self) -> u32 {
@@ -119,10 +129,27 @@ mod arch {
             (a | b << 8 | c << 16 | d << 24) as u32
         }
 
+        /// The low halves of words below 2^16. The others give junk.
+        #[inline(always)]
+        pub fn narrowed(self) -> [u16; WARP] {
+            let [low, _, high, _] = quarters!(q => _mm256_permute4x64_epi64::<0xd8>(_mm256_packus_epi32(self.0[q], self.0[q ^ 1])));
+            cast!([low, high], [__m256i; 2] => [u16; WARP])
+        }
+
         /// The four bytes at each offset.
         #[inline(always)]
         pub fn gather(self, page: &PageBytes) -> Self {
             let offsets = self.and(IN_PAGE).0;
+            // Eight lanes mostly read among eight adjacent words, and a shuffle is faster than a gather.
+            let apart = Self(
+                quarters!(q => _mm256_sub_epi32(offsets[q], _mm256_broadcastd_epi32(_mm256_castsi256_si128(offsets[q])))),
+            );
+            if apart.and(!0x1c).are_all_zero() {
+                return Self(quarters!(q => {
+                    let words = page.as_ptr().add(_mm256_cvtsi256_si32(offsets[q]) as usize);
+                    _mm256_permutevar8x32_epi32(_mm256_loadu_si256(words.cast()), _mm256_srli_epi32::<2>(apart.0[q]))
+                }));
+            }
             Self(quarters!(q => _mm256_i32gather_epi32::<1>(page.as_ptr().cast(), offsets[q])))
         }
     }
@@ -163,6 +190,10 @@ mod arch {
 
         pub fn equals(self, other: Self) -> u32 {
             such_that(|lane| self.0[lane] == other.0[lane])
+        }
+
+        pub fn narrowed(self) -> [u16; WARP] {
+            self.0.map(|word| word as u16)
         }
 
         pub fn gather(self, page: &PageBytes) -> Self {

@@ -102,18 +102,19 @@ impl History {
         self.shift = shift;
     }
 
-    /// Checks and records a read. A race comes with the lane that is part of it.
+    /// Checks and records a read. A race comes with the lane that is part of it. The visit is made
+    /// where it is needed, because copying one into the log stalls the processor.
     #[inline(always)]
     pub fn read(
         &mut self,
         order: &Order,
         shared: bool,
-        visit: Visit,
+        visit: impl Fn() -> Visit,
     ) -> Result<(), (usize, Conflict)> {
         let horizon = horizon(order, shared);
         self.refresh(order, horizon);
         if self.last_store >= horizon {
-            return self.check_read(order, &visit);
+            return self.check_read(order, &visit());
         }
         if self.log.len() == MAX_LOG {
             if !shared {
@@ -121,7 +122,7 @@ impl History {
             }
             self.replay(order);
         }
-        self.log.push(visit);
+        self.log.push(visit());
         Ok(())
     }
 

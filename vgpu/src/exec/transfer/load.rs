@@ -85,7 +85,7 @@ impl<E: Element> Load<E> {
                 Strength::Plain,
                 warp.index * WARP,
             );
-            let visit = Visit {
+            let visit = || Visit {
                 record,
                 lanes: ends,
                 size: size as u8,
@@ -206,21 +206,23 @@ impl<E: Element> FastPath for Load<E> {
                     share.lanes &= low.zeros() & high.zeros();
                 }
             }
-            let offsets = share.offsets.array();
-            let offsets = lanes::map(|lane| offsets[lane] as u16);
-            let visit = Visit {
-                record,
-                lanes: share.lanes,
-                size: size as u8,
-                is_run: share.run_start.is_some(),
-                offsets,
-            };
-            if share.lanes == 0
-                || page
-                    .history
-                    .read(context.order, share.shared, visit)
-                    .is_err()
-            {
+            if share.lanes == 0 {
+                break;
+            }
+            let offsets = share.offsets.narrowed();
+            let read = page.history.read(
+                context.order,
+                share.shared,
+                #[inline(always)]
+                || Visit {
+                    record,
+                    lanes: share.lanes,
+                    size: size as u8,
+                    is_run: share.run_start.is_some(),
+                    offsets,
+                },
+            );
+            if read.is_err() {
                 break;
             }
             left &= !share.lanes;

@@ -1,7 +1,7 @@
 //! Lanes that wait for others of their warp, as at a shuffle or a `__syncwarp`.
 
 use super::{Group, Warp};
-use crate::exec::context::{Context, Step};
+use crate::exec::context::{Context, Step, Stop};
 use crate::exec::program::{EXCHANGE, Exit, Op, Program};
 use crate::lanes::{self, WARP};
 use crate::report::FaultKind;
@@ -36,16 +36,16 @@ impl Warp {
         Ok(None)
     }
 
+    #[inline(always)]
+    pub(super) fn first_at_a_meeting(&self, program: &Program) -> Option<Group> {
+        let mut waiting = self.waiting.iter().copied();
+        waiting.find(|group| meeting_tag(program, group).is_some())
+    }
+
     /// With no lane left to run, one that still waits for its members never meets them.
-    pub(super) fn check_no_meeting_waits(&self, context: &Context) -> Step {
+    #[cold]
+    pub(super) fn never_meets(&self, context: &Context, stuck: &Group) -> Box<Stop> {
         let program = context.program;
-        let Some(stuck) = self
-            .waiting
-            .iter()
-            .find(|group| meeting_tag(program, group).is_some())
-        else {
-            return Ok(());
-        };
         let op = stuck.last_op(program);
         let absent =
             self.members(op, stuck.lanes) & !self.waiting_for(program, meeting_tag(program, stuck));
@@ -59,13 +59,13 @@ impl Warp {
             context.thread_name(self.index * WARP + lanes::first(elsewhere.lanes & absent)),
             program.place(elsewhere.last_op(program).index),
         );
-        Err(context.fault(
+        context.fault(
             self,
             op,
             lanes::first(stuck.lanes),
             FaultKind::BarrierDivergence,
             detail,
-        ))
+        )
     }
 
     /// The live lanes that `lanes` name in the member mask of `op`.
@@ -87,6 +87,7 @@ impl Warp {
     }
 
     /// Lets the lanes go on whose members have all arrived, and says whether there were any.
+    #[inline(never)]
     pub(super) fn release_meetings(&mut self, context: &mut Context) -> Step<bool> {
         let program = context.program;
         let mut released = Vec::new();
@@ -115,6 +116,7 @@ impl Warp {
     }
 }
 
+#[inline(always)]
 fn meeting_tag(program: &Program, group: &Group) -> Option<&'static str> {
     match program.blocks[group.block as usize].exit {
         Exit::Meet(tag) => Some(tag),

@@ -105,15 +105,26 @@ impl Warp {
         self.alive & !lanes & op.preserve
     }
 
+    #[inline(always)]
     pub fn schedule(&mut self, group: Group) {
-        if group.lanes != 0 {
-            match self
-                .ready
-                .binary_search_by_key(&group.priority(), Group::priority)
-            {
-                Ok(at) => self.ready[at].lanes |= group.lanes,
-                Err(at) => self.ready.insert(at, group),
-            }
+        if group.lanes == 0 {
+            return;
+        }
+        match self.ready.last_mut() {
+            Some(last) if last.priority() == group.priority() => last.lanes |= group.lanes,
+            Some(last) if last.priority() > group.priority() => self.schedule_for_later(group),
+            _ => self.ready.push(group),
+        }
+    }
+
+    #[inline(never)]
+    fn schedule_for_later(&mut self, group: Group) {
+        match self
+            .ready
+            .binary_search_by_key(&group.priority(), Group::priority)
+        {
+            Ok(at) => self.ready[at].lanes |= group.lanes,
+            Err(at) => self.ready.insert(at, group),
         }
     }
 
@@ -133,15 +144,16 @@ impl Warp {
             if self.alive == 0 {
                 return Ok(Pause::Ended);
             }
-            if !self.release_meetings(context)? {
-                break;
+            let stuck = self.first_at_a_meeting(context.program);
+            if stuck.is_some() && self.release_meetings(context)? {
+                continue;
             }
+            return match stuck {
+                _ if !self.gave_way.is_empty() => Ok(Pause::GaveWay),
+                Some(stuck) => Err(self.never_meets(context, &stuck)),
+                None => Ok(Pause::AtBarrier),
+            };
         }
-        if !self.gave_way.is_empty() {
-            return Ok(Pause::GaveWay);
-        }
-        self.check_no_meeting_waits(context)?;
-        Ok(Pause::AtBarrier)
     }
 
     #[inline(never)]
