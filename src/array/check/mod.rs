@@ -5,14 +5,14 @@ mod guard;
 mod huge;
 mod whole;
 
-use stridefuzz_oracles::array::ops::{Copy, CopyMode, Reshape};
+use stridefuzz_oracles::array::ops::{Cast, Copy, CopyMode, Reshape};
 use stridefuzz_oracles::array::{Array, Conventions, Layout, NoResult, Op, Order, Program, Step};
 
 use self::guard::Guarded;
 use super::anatomy::{weight, work};
 use super::compare::{compare_placement, compare_type};
 use super::{Placement, Subject, profile};
-use crate::{Agreement, Failure, Finding, Kind, Monitor, Verdict};
+use crate::{Agreement, DType, Failure, Finding, Kind, Monitor, SubjectError, Verdict};
 
 /// A case whose weight is more than this is checked in part.
 const MAX_WHOLE_CASE: usize = 1 << 22;
@@ -60,6 +60,13 @@ pub fn check<S: Subject>(subject: &mut S, monitor: &mut Monitor, program: &Progr
         }),
         (verdict, _) => verdict,
     }
+}
+
+fn dtype_of<S: Subject>(subject: &mut S, tensor: &S::Tensor) -> Result<DType, SubjectError> {
+    Ok(match subject.placement(tensor) {
+        Some(placement) => placement.layout.dtype,
+        None => subject.download(tensor)?.dtype,
+    })
 }
 
 /// A verdict reached before the last step ends the run, so it travels as an error.
@@ -179,9 +186,18 @@ impl<S: Subject> Run<'_, S> {
                 .map(|count| count as u64)
         });
         let operands = step.pick(&self.tensors);
+        let cast = self.declared_cast(step);
         self.monitor.sampling(seed.flatten(), |monitor| {
             let mut call = |monitor: &mut Monitor| {
-                monitor.call(step.op.name(), || self.subject.apply(&step.op, &operands))
+                monitor.call(step.op.name(), || {
+                    let result = self.subject.apply(&step.op, &operands)?;
+                    match cast {
+                        Some((from, dtype)) if dtype_of(self.subject, &result)? == from => {
+                            self.subject.apply(&Cast { dtype }.into(), &[&result])
+                        }
+                        _ => Ok(result),
+                    }
+                })
             };
             if with_blame {
                 monitor.blaming(call)
@@ -189,6 +205,18 @@ impl<S: Subject> Run<'_, S> {
                 call(monitor)
             }
         })
+    }
+
+    /// The dtype that the subject declares for a step's result and the oracle's, if they differ.
+    fn declared_cast(&self, step: &Step) -> Option<(DType, DType)> {
+        let dtype = match step.op {
+            Op::Reduce(_) | Op::Lanewise(_) => {
+                step.op.layout(&step.pick(&self.layouts)).ok()?.dtype
+            }
+            _ => return None,
+        };
+        let declared = self.conventions.result_dtype(&step.op, dtype);
+        (declared != dtype).then_some((declared, dtype))
     }
 
     /// Keeps a step's result, and judges where it lies against the `expected` layout.

@@ -6,7 +6,7 @@ use super::guard::Guarded;
 use super::{Flow, Run};
 use crate::array::compare::{compare_values, describe_undefined, unpack};
 use crate::array::{Host, Subject};
-use crate::{Finding, Kind, Verdict};
+use crate::{Failure, Finding, Kind, Verdict};
 
 impl<S: Subject> Run<'_, S> {
     pub(super) fn whole_step(&mut self, position: usize) -> Flow {
@@ -21,7 +21,7 @@ impl<S: Subject> Run<'_, S> {
             }
             _ => self
                 .apply(position, false)
-                .map_err(|failure| self.blame_call(position, failure))?,
+                .map_err(|failure| self.judge_failure(position, failure))?,
         };
         self.accept(position, tensor, layout)?;
         self.in_huge_buffer.push(false);
@@ -47,6 +47,18 @@ impl<S: Subject> Run<'_, S> {
         self.arrays
             .push(Some(Array::new(self.layouts[position].clone(), bits)));
         Ok(())
+    }
+
+    /// The verdict for a valid step that failed, which some values excuse.
+    fn judge_failure(&mut self, position: usize, failure: Failure) -> Verdict {
+        let step = &self.program.steps[position];
+        let operands: Vec<_> = step.pick(&self.arrays).into_iter().flatten().collect();
+        match step.op.may_refuse(&operands, &self.conventions) {
+            Some(why) if failure.is_refusal() => {
+                Verdict::Inconclusive(format!("{} refuses {why}", step.op.name()))
+            }
+            _ => self.blame_call(position, failure),
+        }
     }
 
     fn upload(&mut self, input: &Host) -> Flow<S::Tensor> {
