@@ -29,6 +29,7 @@ mod layers;
 mod layout;
 mod records;
 mod reduce;
+pub mod sources;
 mod sweep;
 mod walk;
 

@@ -200,6 +200,10 @@ pub struct KernelEdges {
 /// A way out of a basic block.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edge {
+    /// Within its kernel, as in a [`ModuleReach`].
+    pub number: u32,
+    /// The source lines of the block.
+    pub lines: Vec<SourceLine>,
     /// Of the instruction that ends the block.
     pub ptx_line: u32,
     /// Likewise, if the module has line information.
@@ -208,6 +212,17 @@ pub struct Edge {
     pub taken: bool,
     /// Whether any thread has gone this way.
     pub reached: bool,
+}
+
+/// What the kernels of one module have done since this was last asked.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ModuleReach {
+    /// Tells it from the process's other modules.
+    pub handle: u64,
+    /// Its text, the first time.
+    pub ptx: Option<String>,
+    /// Each launched kernel's mangled name, with the numbers of the edges that it took.
+    pub launched: Vec<(String, Vec<u32>)>,
 }
 
 /// A parameter of a kernel.

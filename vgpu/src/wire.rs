@@ -6,11 +6,12 @@
 use std::ffi::c_void;
 
 use crate::report::{
-    Edge, Entry, Fault, FaultKind, KernelEdges, KernelInfo, Overflow, Parameter, Report, SourceLine,
+    Edge, Entry, Fault, FaultKind, KernelEdges, KernelInfo, ModuleReach, Overflow, Parameter,
+    Report, SourceLine,
 };
 
 /// Changes whenever the control functions or this encoding do.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 /// Receives an encoded answer, which lasts only for the call.
 pub type Sink = unsafe extern "C" fn(receiver: *mut c_void, bytes: *const u8, len: usize);
@@ -97,7 +98,8 @@ macro_rules! fields {
 }
 
 fields! {
-    Edge { ptx_line, source, taken, reached }
+    Edge { number, lines, ptx_line, source, taken, reached }
+    ModuleReach { handle, ptx, launched }
     KernelEdges { name, edges }
     Report { faults, unsupported, inconclusive, launches, downloaded_undefined, downloaded_quotient_by_zero,
         downloaded_unknown, blocks, blocks_run, skipped_loops }

@@ -1,8 +1,8 @@
 //! Which edges a module's kernels have, and which of them have been taken.
 
 use super::LoadedModule;
-use crate::exec::feedback::Feedback;
-use crate::exec::program::Program;
+use crate::exec::feedback::{Feedback, slot};
+use crate::exec::program::{Block, Program};
 use crate::memory::Memory;
 use crate::ptx::SyntaxError;
 use crate::report::{Edge, KernelEdges};
@@ -23,10 +23,17 @@ pub fn edges(text: &str, feedback: Option<&Feedback>) -> Result<Vec<KernelEdges>
 fn edges_of(program: &Program, feedback: Option<&Feedback>) -> Vec<Edge> {
     let mut edges = Vec::new();
     for (block, _) in (0..).zip(connected(program)).filter(|&(_, is)| is) {
-        let last = &program.ops[program.blocks[block as usize].last];
+        let Block { ops, last, .. } = &program.blocks[block as usize];
+        let last = &program.ops[*last];
+        let ops = program.ops[ops.clone()].iter().chain([last]);
+        let mut origins = Vec::from_iter(ops.map(|op| op.origin));
+        origins.dedup_by_key(|origin| origin.source);
+        let lines = Vec::from_iter(origins.into_iter().flat_map(|at| program.source(at)));
         for taken in [false, true] {
             if taken || last.guard.is_some() {
                 edges.push(Edge {
+                    number: slot(block, taken) as u32,
+                    lines: lines.clone(),
                     ptx_line: last.origin.ptx_line,
                     source: program.source(last.origin),
                     taken,

@@ -106,6 +106,13 @@ pub unsafe extern "C" fn stridefuzz_edges(
 }
 
 #[unsafe(no_mangle)]
+pub unsafe extern "C" fn stridefuzz_take_reach(sink: Sink, receiver: *mut c_void) {
+    let reach = lock().take_reach();
+    // SAFETY: the caller vouches for the sink and its receiver.
+    unsafe { answer(reach, sink, receiver) };
+}
+
+#[unsafe(no_mangle)]
 pub unsafe extern "C" fn stridefuzz_describe_buffer(
     address: u64,
     label: Host<u8>,

@@ -48,6 +48,7 @@ mod memory;
 mod module;
 mod pinned;
 mod pointers;
+mod reach;
 mod state;
 mod status;
 mod stream;

@@ -99,6 +99,7 @@ api! { at_once:
     fn cuLibraryLoadData(library: Out<Handle>, data: Text) |driver| driver.load(library, &image::read(data)?, |_| {});
     fn cuLibraryLoadFromFile(library: Out<Handle>, path: Text) |driver| driver.load(library, &read_file(path)?, |_| {});
     fn cuModuleUnload | cuLibraryUnload(module: Handle) |driver| {
+        driver.keep_reach(module);
         let (module, kernels) = driver.modules.remove(&module).ok_or(Error::InvalidHandle)?;
         kernels.values().for_each(|kernel| drop(driver.kernels.remove(kernel)));
         module.unload(&mut driver.device.memory);

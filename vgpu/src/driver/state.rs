@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use super::context::Contexts;
 use super::libraries::Libraries;
 use super::pinned::Pinned;
+use super::reach::Reach;
 use super::status::{Error, Status};
 use super::stream::Streams;
 use super::{callbacks, journal};
@@ -40,6 +41,7 @@ pub struct Driver {
     /// Each memory pool's attributes.
     pub pools: BTreeMap<Handle, [u64; 4]>,
     pub libraries: Libraries,
+    pub reach: Option<Reach>,
     /// Kept to save allocating it for each call.
     pub scratch: Vec<u8>,
     handles: Handle,

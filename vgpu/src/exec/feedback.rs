@@ -40,7 +40,7 @@ fn key(program: &Program) -> (u32, usize) {
 }
 
 #[inline(always)]
-fn slot(block: u32, taken: bool) -> usize {
+pub fn slot(block: u32, taken: bool) -> usize {
     2 * block as usize + usize::from(taken)
 }
 
@@ -54,6 +54,8 @@ pub struct Probe {
     /// For each operation, whether it is still to be reported in this launch.
     pending: Vec<bool>,
     reported: Vec<u32>,
+    /// Like the counters, but no fuzzer clears these. Empty until a launch.
+    taken: Vec<bool>,
 }
 
 impl Probe {
@@ -68,13 +70,22 @@ impl Probe {
             (self.hooks, self.first_site, self.pending) =
                 (Some(*hooks), name, vec![true; program.ops.len()]);
         }
+        self.taken.resize(2 * program.blocks.len(), false);
         for op in self.reported.drain(..) {
             self.pending[op as usize] = true;
         }
     }
 
+    /// The edges taken since the last call, if there has been a launch.
+    pub fn take_edges(&mut self) -> Option<Vec<u32>> {
+        let was_launched = !self.taken.is_empty();
+        let edges = (0..).zip(self.taken.drain(..)).filter(|&(_, is)| is);
+        was_launched.then(|| edges.map(|(number, _)| number).collect())
+    }
+
     #[inline(always)]
-    pub fn edge(&self, block: u32, taken: bool) {
+    pub fn edge(&mut self, block: u32, taken: bool) {
+        self.taken[slot(block, taken)] = true;
         if let Some(counter) = self.counters.get(slot(block, taken)) {
             counter.store(counter.load(Relaxed).saturating_add(1), Relaxed);
         }

@@ -69,7 +69,7 @@ pub struct Executor {
 /// A program, and what it keeps for its next launch.
 pub struct Runnable {
     pub program: Program,
-    probe: Probe,
+    pub probe: Probe,
     spares: Spares,
     /// Worked out at its first observed launch.
     flow: Option<Arc<Flow>>,

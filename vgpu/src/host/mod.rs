@@ -12,7 +12,7 @@ pub use install::install;
 pub use journal::Journal;
 use library::Library;
 
-use crate::report::{FeedbackHooks, KernelEdges, KernelInfo, Report};
+use crate::report::{FeedbackHooks, KernelEdges, KernelInfo, ModuleReach, Report};
 use crate::wire::{self, Sink, Wire};
 
 /// Why the virtual GPU is not this process's driver.
@@ -36,6 +36,7 @@ pub struct VirtualGpu {
     set_step_budget: extern "C" fn(u64),
     set_feedback: extern "C" fn(FeedbackHooks),
     take_report: unsafe extern "C" fn(Sink, *mut c_void),
+    take_reach: unsafe extern "C" fn(Sink, *mut c_void),
     last_kernel: unsafe extern "C" fn(Sink, *mut c_void),
     describe_buffer:
         unsafe extern "C" fn(u64, *const u8, usize, bool, u64, u64, *const [u64; 2], usize),
@@ -67,6 +68,7 @@ impl VirtualGpu {
                 set_step_budget: library.function(c"stridefuzz_set_step_budget")?,
                 set_feedback: library.function(c"stridefuzz_set_feedback")?,
                 take_report: library.function(c"stridefuzz_take_report")?,
+                take_reach: library.function(c"stridefuzz_take_reach")?,
                 last_kernel: library.function(c"stridefuzz_last_kernel")?,
                 describe_buffer: library.function(c"stridefuzz_describe_buffer")?,
                 inspect: library.function(c"stridefuzz_inspect")?,
@@ -86,6 +88,13 @@ impl VirtualGpu {
     pub fn take_report(&self) -> Report {
         // SAFETY: `receive` gives a sink with its own receiver.
         receive(|sink, receiver| unsafe { (self.take_report)(sink, receiver) })
+    }
+
+    /// The modules loaded and the edges taken since the last call. A module that was unloaded
+    /// before the first call is left out.
+    pub fn take_reach(&self) -> Vec<ModuleReach> {
+        // SAFETY: `receive` gives a sink with its own receiver.
+        receive(|sink, receiver| unsafe { (self.take_reach)(sink, receiver) })
     }
 
     /// Sets the byte that undefined bytes are copied to the host as.

@@ -11,7 +11,7 @@ const MAX_MODULE_BYTES: usize = 256 << 20;
 
 #[derive(Debug)]
 pub struct Module {
-    text: String,
+    pub text: String,
     pub functions: Vec<Function>,
     pub variables: Vec<Variable>,
     /// Source paths, by the number that `.loc` gives.
