@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use super::pointers::Host;
 use super::state::lock;
 use crate::exec::feedback::Feedback;
-use crate::report::FeedbackHooks;
+use crate::report::{FeedbackHooks, Report};
 use crate::wire::{self, Sink, Wire};
 
 /// Enough for any small case, and about a second of work.
@@ -60,8 +60,11 @@ pub unsafe extern "C" fn stridefuzz_take_report(sink: Sink, receiver: *mut c_voi
         driver.gather_tally();
         std::mem::take(&mut driver.report)
     };
-    // SAFETY: the caller vouches for the sink and its receiver.
-    unsafe { answer(report, sink, receiver) };
+    // The harness asks after every call into a subject, and most calls leave nothing to say.
+    if report != Report::default() {
+        // SAFETY: the caller vouches for the sink and its receiver.
+        unsafe { answer(report, sink, receiver) };
+    }
 }
 
 #[unsafe(no_mangle)]

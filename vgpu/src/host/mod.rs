@@ -87,7 +87,8 @@ impl VirtualGpu {
     /// Everything since the last call.
     pub fn take_report(&self) -> Report {
         // SAFETY: `receive` gives a sink with its own receiver.
-        receive(|sink, receiver| unsafe { (self.take_report)(sink, receiver) })
+        receive_any(|sink, receiver| unsafe { (self.take_report)(sink, receiver) })
+            .unwrap_or_default()
     }
 
     /// The modules loaded and the edges taken since the last call. A module that was unloaded
@@ -159,11 +160,15 @@ impl VirtualGpu {
 
 /// Decodes the answer that `ask` gives to a sink.
 fn receive<T: Wire>(ask: impl FnOnce(Sink, *mut c_void)) -> T {
+    receive_any(ask).expect("both sides have the same version")
+}
+
+fn receive_any<T: Wire>(ask: impl FnOnce(Sink, *mut c_void)) -> Option<T> {
     unsafe extern "C" fn sink<T: Wire>(receiver: *mut c_void, bytes: *const u8, len: usize) {
         // SAFETY: the receiver is `answer` below, and the driver lends the bytes for this call.
         unsafe { *receiver.cast() = T::decode(&mut std::slice::from_raw_parts(bytes, len)) };
     }
     let mut answer: Option<T> = None;
     ask(sink::<T>, (&raw mut answer).cast());
-    answer.expect("both sides have the same version")
+    answer
 }
