@@ -14,11 +14,19 @@ pub struct Reports {
     /// Write the totals and findings to FILE as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    /// Write one page with the findings and the coverage
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     #[arg(skip = campaign::cpu_seconds())]
     cpu_seconds_before: f64,
 }
 
 impl Reports {
+    /// Whether workers should collect coverage.
+    pub fn wants_coverage(&self) -> bool {
+        self.html.is_some()
+    }
+
     /// Fails before a long run, and not after it, if a report cannot be written.
     pub fn prepare(&self) -> Result<()> {
         self.json
