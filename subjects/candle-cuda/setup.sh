@@ -1,5 +1,7 @@
 # shellcheck shell=bash disable=SC2034,SC2154
 default_version=0.11.1
+crate=candle
+features=cuda
 cuda_libraries="libcuda.so.1 libcublas.so.13 libcurand.so.10"
 
 set_up() {

@@ -1,9 +1,10 @@
-//! Which requests candle's CUDA backend has a call for. What it merely gets wrong stays in.
+//! Which requests candle has a call for. What it merely gets wrong stays in.
 
 use stridefuzz::DType;
 use stridefuzz::array::ops::{Binary, CopyMode, LaneOp, PadMode, Reduction, ScatterOp};
 use stridefuzz::array::{Layout, Op, Order, axis_index};
 
+use crate::backend::IS_CUDA;
 use crate::{layers, to_candle};
 
 /// `repeat`, `pad_with_same` and a grouped convolution launch kernels for each copy or group, and
@@ -47,6 +48,7 @@ pub fn supports(op: &Op, operands: &[&Layout]) -> bool {
                 | Binary::Subtract
                 | Binary::Multiply
                 | Binary::Divide
+                | Binary::FloorDivide
                 | Binary::Maximum
                 | Binary::Minimum
         ),
@@ -113,15 +115,15 @@ pub fn supports(op: &Op, operands: &[&Layout]) -> bool {
     }
 }
 
-/// i16 and i32 can be stored and viewed, but these operations have no kernels for them.
+/// On a card, i16 and i32 can be stored and viewed, but these operations have no kernels for them.
 fn has_kernels(dtype: DType) -> bool {
-    to_candle(dtype).is_some() && !matches!(dtype, DType::I16 | DType::I32)
+    to_candle(dtype).is_some() && !(IS_CUDA && matches!(dtype, DType::I16 | DType::I32))
 }
 
-/// There is no bool to cast to, and no kernel between i64 and a half type.
+/// There is no bool to cast to, and on a card no kernel between i64 and a half type.
 fn has_cast(from: DType, to: DType) -> bool {
     let pairs = |half| [from, to] == [DType::I64, half] || [to, from] == [DType::I64, half];
-    has_kernels(to) && to != DType::Bool && !pairs(DType::F16) && !pairs(DType::BF16)
+    has_kernels(to) && to != DType::Bool && !(IS_CUDA && (pairs(DType::F16) || pairs(DType::BF16)))
 }
 
 /// By candle's own rule, under which an empty tensor need not be.

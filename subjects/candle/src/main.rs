@@ -1,6 +1,6 @@
-//! candle's CUDA backend, unmodified, as an array subject. Start it with `subjects/run`.
+//! candle's CPU or CUDA backend, unmodified, as an array subject. Start it with `subjects/run`.
 
-mod buffer;
+mod backend;
 mod layers;
 mod ops;
 mod support;
@@ -8,12 +8,14 @@ mod support;
 use std::process::ExitCode;
 
 use candle_core::{self as candle, Device, Tensor};
-use stridefuzz::array::{Conventions, Host, Layout, NanRule, Op, Placement, Subject, Tie};
+use stridefuzz::array::{
+    Conventions, Host, IntDivision, Layout, NanRule, Op, Placement, Subject, Tie,
+};
 use stridefuzz::{DType, SubjectError, Unsupported};
 
 fn main() -> ExitCode {
     stridefuzz::cli::main(|harness| {
-        harness.array(Candle(Device::new_cuda(0)?));
+        harness.array(Candle(backend::device()?));
         Ok(())
     })
 }
@@ -146,7 +148,7 @@ impl Subject for Candle {
     }
 
     fn address(&self, value: &Value) -> Option<u64> {
-        buffer::Buffer::of(&value.tensor).map(|buffer| buffer.address)
+        backend::Buffer::of(&value.tensor).map(|buffer| buffer.address)
     }
 
     fn conventions(&self) -> Conventions {
@@ -157,6 +159,10 @@ impl Subject for Candle {
             tie: Tie::Any,
             reshape_views: false,
             stable_sort: false,
+            int_division: IntDivision::Truncate,
+            index_dtype: DType::U32,
+            // The CUDA kernels widen the half types. The CPU backend computes in the tensor's dtype.
+            accumulates_in_f32: backend::IS_CUDA,
             ..Conventions::default()
         }
     }

@@ -9,7 +9,7 @@ use stridefuzz::array::ops::{
 };
 use stridefuzz::{SubjectError, Unsupported};
 
-use crate::buffer::Buffer;
+use crate::backend::Buffer;
 use crate::{layers, to_candle};
 
 pub fn apply(op: &Op, operands: &[&Tensor]) -> Result<Tensor, SubjectError> {
@@ -43,7 +43,7 @@ pub fn apply(op: &Op, operands: &[&Tensor]) -> Result<Tensor, SubjectError> {
             Binary::Add => x.broadcast_add(operands[1]),
             Binary::Subtract => x.broadcast_sub(operands[1]),
             Binary::Multiply => x.broadcast_mul(operands[1]),
-            Binary::Divide => x.broadcast_div(operands[1]),
+            Binary::Divide | Binary::FloorDivide => x.broadcast_div(operands[1]),
             Binary::Maximum => x.broadcast_maximum(operands[1]),
             Binary::Minimum => x.broadcast_minimum(operands[1]),
             _ => return lacking(),
@@ -104,7 +104,7 @@ fn lanewise(x: &Tensor, op: &Lanewise) -> candle::Result<Tensor> {
         LaneOp::CumSum => x.cumsum(Axis(op.axis)),
         LaneOp::Softmax => candle_nn::ops::softmax_last_dim(x),
         LaneOp::Sort => Ok(x.sort_last_dim(true)?.0),
-        LaneOp::ArgSort => x.arg_sort_last_dim(true)?.to_dtype(candle::DType::I64),
+        LaneOp::ArgSort => x.arg_sort_last_dim(true),
     }
 }
 
@@ -152,10 +152,10 @@ fn reduce(x: &Tensor, op: &Reduce) -> Result<Tensor, SubjectError> {
         (Reduction::Min, true) => x.min_keepdim(axes[0]),
         (Reduction::Max, false) => x.max(axes[0]),
         (Reduction::Max, true) => x.max_keepdim(axes[0]),
-        (Reduction::ArgMax, false) => x.argmax(axes[0])?.to_dtype(candle::DType::I64),
-        (Reduction::ArgMax, true) => x.argmax_keepdim(axes[0])?.to_dtype(candle::DType::I64),
-        (Reduction::ArgMin, false) => x.argmin(axes[0])?.to_dtype(candle::DType::I64),
-        (Reduction::ArgMin, true) => x.argmin_keepdim(axes[0])?.to_dtype(candle::DType::I64),
+        (Reduction::ArgMax, false) => x.argmax(axes[0]),
+        (Reduction::ArgMax, true) => x.argmax_keepdim(axes[0]),
+        (Reduction::ArgMin, false) => x.argmin(axes[0]),
+        (Reduction::ArgMin, true) => x.argmin_keepdim(axes[0]),
         (kind, _) => return Err(Unsupported(<&str>::from(kind).into()).into()),
     }?)
 }

@@ -1,0 +1,3 @@
+# shellcheck shell=bash disable=SC2034
+default_version=0.11.1
+crate=candle
