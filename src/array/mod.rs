@@ -66,6 +66,7 @@ impl<S: Subject> ArrayChecker<S> {
                 dtypes,
                 huge_one_in,
                 negative_ids: subject.conventions().negative_ids,
+                checks_ids: subject.conventions().checks_ids,
             },
             subject,
         }

@@ -83,6 +83,7 @@ fn examples() -> BTreeMap<&'static str, Vec<Request>> {
         dtypes: DType::ALL.to_vec(),
         huge_one_in: None,
         negative_ids: Conventions::default().negative_ids,
+        checks_ids: true,
     };
     let program = |(target, input): (Target, [u8; 8])| -> Option<Program> {
         let bytes = stretch(&input);

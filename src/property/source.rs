@@ -126,6 +126,7 @@ fn program(
         dtypes: DType::ALL.to_vec(),
         huge_one_in,
         negative_ids: Conventions::default().negative_ids,
+        checks_ids: true,
     };
     array::generate(target, &abilities, &|_, _| true, entropy)
 }

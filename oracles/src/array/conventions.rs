@@ -1,5 +1,6 @@
 //! The points on which correct libraries differ.
 
+use super::Answer;
 use super::ops::{LaneOp, Lanewise, Op, Reduce, Reduction, accumulator};
 use crate::{DType, FloatFormat, Number};
 
@@ -34,12 +35,22 @@ pub struct Conventions {
     pub checked_casts: bool,
     /// Whether arithmetic may take a subnormal operand or result for zero.
     pub flushes_subnormals: bool,
+    /// Whether a kernel's matrix products and convolutions may cut `f32` operands to TF32. Only a
+    /// [`Chain`](super::Chain) allows for it.
+    pub tf32_products: bool,
     /// Whether a reshape is a view whenever one exists.
     pub reshape_views: bool,
     /// How `floor_divide` rounds, and which sign `remainder` has.
     pub int_division: IntDivision,
     /// What an id in `-length..0` means.
     pub negative_ids: NegativeIds,
+    /// Whether an id that is out of range must be refused. Otherwise none is asked for.
+    pub checks_ids: bool,
+    /// Whether `nan` covers sorts, `argmin` and `argmax`. Otherwise a NaN may stand anywhere there.
+    pub orders_nans: bool,
+    /// Whether an integer result that its dtype cannot hold wraps. Otherwise it is open, and the
+    /// request may be refused, as under Rust's overflow checks.
+    pub wraps_integers: bool,
     /// Whether `argsort` keeps equal keys in their order.
     pub stable_sort: bool,
     /// Whether a `scatter` by `min` or `max` puts 0 above -0.
@@ -120,9 +131,13 @@ impl Default for Conventions {
             float_to_int: FloatToInt::Unspecified,
             checked_casts: false,
             flushes_subnormals: false,
+            tf32_products: false,
             reshape_views: true,
             int_division: IntDivision::Floor,
             negative_ids: NegativeIds::Unspecified,
+            checks_ids: true,
+            orders_nans: true,
+            wraps_integers: true,
             stable_sort: true,
             scatter_orders_zeros: false,
             resizes_in_integers: false,
@@ -166,6 +181,28 @@ impl Conventions {
     pub(super) fn accumulator(&self, dtype: DType) -> FloatFormat {
         let own = dtype.float_format().filter(|_| !self.accumulates_in_f32);
         own.unwrap_or_else(|| accumulator(dtype))
+    }
+
+    /// `number`, rounded or wrapped to `dtype` as the subject promises.
+    pub(super) fn fit(&self, dtype: DType, number: Number) -> Answer {
+        match number {
+            Number::Int(n) if self.leaves_open(dtype, n) => Answer::Any,
+            _ => Answer::rounded(dtype, number),
+        }
+    }
+
+    /// Whether an integer result is open once `n` arises on the way to it.
+    pub(super) fn leaves_open(&self, dtype: DType, n: i128) -> bool {
+        !self.wraps_integers && dtype.is_integer() && !dtype.int_range().contains(&n)
+    }
+
+    /// What sorts, `argmin` and `argmax` make of a NaN.
+    pub(super) fn nan_order(&self) -> NanRule {
+        if self.orders_nans {
+            self.nan
+        } else {
+            NanRule::Unspecified
+        }
     }
 
     /// Whether the subject may take `x` for zero.

@@ -98,6 +98,30 @@ fn conventions_decide_ties_nans_and_casts() {
 }
 
 #[test]
+fn overflow_and_the_place_of_a_nan_can_be_left_open() {
+    let loose = Conventions {
+        wraps_integers: false,
+        orders_nans: false,
+        ..Conventions::default()
+    };
+    for (steps, got) in [
+        ("input(i8, [1], values=[100]) * 2", 127.0),
+        ("sum(input(i8, [3], values=[100, 100, -100]))", 27.0),
+        ("prod(input(u8, [2], values=[16, 16]))", 255.0),
+        ("astype(input(i16, [1], values=[300]), u8)", 255.0),
+        ("argmax(input(f32, [2], values=[nan, 1]))", 1.0),
+    ] {
+        assert!(accepts_under(loose, steps, got) && !accepts(steps, got));
+    }
+    for steps in [
+        "sum(input(i8, [2], values=[100, -27]))",
+        "max(input(f32, [2], values=[nan, 1]))",
+    ] {
+        assert!(!accepts_under(loose, steps, 1.0));
+    }
+}
+
+#[test]
 fn flushing_opens_only_subnormal_elements() {
     let flushes = Conventions {
         flushes_subnormals: true,

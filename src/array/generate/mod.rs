@@ -9,14 +9,13 @@ mod shapes;
 mod slices;
 mod windows;
 
-use arbitrary::{Arbitrary, Unstructured};
 use stridefuzz_oracles::DType;
 use stridefuzz_oracles::array::{Layout, NegativeIds, Op, Program};
 use strum::{Display, EnumString, VariantArray};
 
 use self::builder::{Builder, Scale};
 pub(crate) use self::shapes::usual_length;
-use crate::entropy::{Entropy, stretch};
+use crate::entropy::Entropy;
 
 /// A group of operations that is fuzzed together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantArray)]
@@ -34,10 +33,6 @@ pub enum Target {
     Program,
 }
 
-/// A small program of any target, for a subject that has every operation.
-#[derive(Clone, Debug)]
-pub struct AnyProgram(pub Program);
-
 /// What a subject can hold.
 #[derive(Clone, Debug)]
 pub struct Abilities {
@@ -45,6 +40,7 @@ pub struct Abilities {
     /// How rare cases past 2^31 are, if there are to be any.
     pub huge_one_in: Option<usize>,
     pub negative_ids: NegativeIds,
+    pub checks_ids: bool,
 }
 
 /// Tries at one operation before giving up. A subject that has few operations needs several.
@@ -107,20 +103,4 @@ pub fn generate(
         }
     }
     builder.finish()
-}
-
-impl<'a> Arbitrary<'a> for AnyProgram {
-    fn arbitrary(input: &mut Unstructured<'a>) -> arbitrary::Result<Self> {
-        let bytes = stretch(input.bytes(input.len().min(crate::entropy::MAX_INPUT))?);
-        let mut entropy = Entropy::new(&bytes);
-        let target = entropy.pick(Target::VARIANTS);
-        let abilities = Abilities {
-            dtypes: DType::ALL.to_vec(),
-            huge_one_in: None,
-            negative_ids: stridefuzz_oracles::array::Conventions::default().negative_ids,
-        };
-        generate(target, &abilities, &|_, _| true, &mut entropy)
-            .map(Self)
-            .ok_or(arbitrary::Error::IncorrectFormat)
-    }
 }

@@ -22,7 +22,9 @@ pub fn push(b: &mut Builder<'_, '_>, step: Step) -> Option<usize> {
             let x = b.layout(step.operands[0]).clone();
             match (b.entropy.below(8), indexed_length(&step.op, &x)) {
                 // Libraries differ on an index that no element of the result needs.
-                (0..=3, Some(length)) if !x.is_empty() || x.shape == [0] => {
+                (0..=3, Some(length))
+                    if b.abilities.checks_ids && (!x.is_empty() || x.shape == [0]) =>
+                {
                     step.operands[1] = ids_past(b, step.operands[1], length)?;
                     // Its shapes are in order: the fault is in the data.
                     return b.push(step);

@@ -16,6 +16,7 @@ pub fn programs(target: Target, huge: bool) -> impl Iterator<Item = Program> {
         dtypes: DType::ALL.to_vec(),
         huge_one_in: huge.then_some(1),
         negative_ids: NegativeIds::Wrap,
+        checks_ids: true,
     };
     (0..1_000_000).filter_map(move |seed| {
         let bytes = stretch(&scramble(seed).to_le_bytes());

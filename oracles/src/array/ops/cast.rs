@@ -36,6 +36,7 @@ impl Cast {
                     Answer::Any
                 }
             }
+            Number::Int(n) if rules.leaves_open(to, n) => Answer::Any,
             // Most libraries reach a half type by way of f32, and so round twice.
             _ if matches!(to, DType::F16 | DType::BF16) => {
                 let twice = to.encode(DType::F32.decode(DType::F32.encode(number)));

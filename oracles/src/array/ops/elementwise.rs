@@ -6,7 +6,7 @@ use std::fmt;
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
 use super::views::stretched;
-use super::{Definition, Operands, integer, require_dtype};
+use super::{Definition, Op, Operands, integer, require_dtype};
 use crate::DType;
 use crate::Number::{self, Float, Int};
 use crate::array::{
@@ -138,7 +138,7 @@ impl Unary {
     }
 
     fn answer(self, dtype: DType, number: Number, conventions: &Conventions) -> Answer {
-        let exact = |number| Answer::rounded(dtype, number);
+        let exact = |number| conventions.fit(dtype, number);
         let x = number.to_f64();
         let keeps_nan = conventions.sign_keeps_nan && conventions.nan == NanRule::Propagate;
         match (self, number) {
@@ -231,7 +231,7 @@ impl Binary {
     // f64 has more than twice the digits of the narrower types, so rounding its result again gives
     // the correctly rounded one.
     fn answer(self, dtype: DType, a: Number, b: Number, conventions: &Conventions) -> Answer {
-        let exact = |number| Answer::rounded(dtype, number);
+        let exact = |number| conventions.fit(dtype, number);
         let pick = |wanted| {
             extreme(a, b, wanted, conventions.nan)
                 .map_or(Answer::Any, |n| Answer::either_zero(dtype, n))
@@ -286,11 +286,7 @@ impl Definition for Binary {
             Self::LeftShift | Self::RightShift => "a shift count that is not below the width",
             _ => return None,
         };
-        let result = self.layout(&[&x[0].layout, &x[1].layout]).ok()?;
-        let answers = self.evaluate(x, &result, rules).ok()?;
-        (0..result.len())
-            .any(|position| answers.answer(position) == Answer::Any)
-            .then_some(why)
+        Op::from(*self).has_open_integer(x, rules).then_some(why)
     }
 
     fn write(&self, f: &mut fmt::Formatter<'_>, operands: &[String]) -> fmt::Result {

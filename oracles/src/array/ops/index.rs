@@ -29,6 +29,9 @@ pub fn resolve_id(id: i128, length: usize, rules: &Conventions) -> Result<usize,
         NegativeIds::Unspecified if is_from_end => Err(NoResult::Undefined(
             "libraries differ on a negative index".into(),
         )),
+        _ if !rules.checks_ids => Err(NoResult::Undefined(
+            "the subject need not check an index".into(),
+        )),
         _ => invalid(format!("index {id} is out of range for length {length}")),
     }
 }

@@ -53,12 +53,12 @@ impl LaneOp {
                 let mut sum = Sum::new(dtype, rules);
                 let running = lane.into_iter().map(|term| {
                     sum.add(term);
-                    sum.answer()
+                    sum.answer(rules)
                 });
                 running.collect()
             }
             Self::Sort | Self::ArgSort
-                if rules.nan != NanRule::Propagate && lane.iter().any(|x| x.is_nan()) =>
+                if rules.nan_order() != NanRule::Propagate && lane.iter().any(|x| x.is_nan()) =>
             {
                 open(&lane)
             }

@@ -215,7 +215,19 @@ impl Op {
         operands: &[&Array],
         conventions: &Conventions,
     ) -> Option<&'static str> {
-        self.definition().may_refuse(operands, conventions)
+        let overflows =
+            || !conventions.wraps_integers && self.has_open_integer(operands, conventions);
+        self.definition()
+            .may_refuse(operands, conventions)
+            .or_else(|| overflows().then_some("an integer that overflows"))
+    }
+
+    fn has_open_integer(&self, operands: &[&Array], conventions: &Conventions) -> bool {
+        self.evaluate(operands, conventions)
+            .is_ok_and(|(result, answers)| {
+                result.dtype.is_integer()
+                    && (0..result.len()).any(|i| answers.answer(i) == Answer::Any)
+            })
     }
 
     /// The result's layout and right answers.

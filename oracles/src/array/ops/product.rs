@@ -8,6 +8,10 @@ pub(super) fn product(dtype: DType, lane: &[Number], rules: &Conventions) -> Ans
         let lane = Vec::from_iter(lane.iter().map(|x| x.to_f64()));
         return of_floats(dtype, rules.accumulator(dtype), &lane);
     }
+    let magnitudes = lane.iter().map(|x| x.to_i128().abs().max(1));
+    if rules.leaves_open(dtype, magnitudes.fold(1, i128::saturating_mul)) {
+        return Answer::Any;
+    }
     let wrapped = lane.iter().fold(1i128, |n, x| n.wrapping_mul(x.to_i128()));
     Answer::rounded(dtype, Number::Int(wrapped))
 }

@@ -59,21 +59,23 @@ impl Reduction {
         if lane.iter().any(|&x| rules.may_flush(dtype, x)) {
             return Answer::Any;
         }
-        let best = |wanted| {
+        let best = |wanted, nan| {
             lane.iter()
-                .try_fold(lane[0], |best, &x| extreme(best, x, wanted, rules.nan))
+                .try_fold(lane[0], |best, &x| extreme(best, x, wanted, nan))
         };
         let value = |best| Answer::either_zero(dtype, best);
         match self {
-            Self::Sum => Sum::of(dtype, lane, rules).answer(),
+            Self::Sum => Sum::of(dtype, lane, rules).answer(rules),
             Self::Mean => Sum::of(dtype, lane, rules).mean(lane.len() as f64),
             Self::Prod => product(dtype, lane, rules),
             Self::Any => Answer::Bits(lane.contains(&Number::Int(1)).into()),
             Self::All => Answer::Bits((!lane.contains(&Number::Int(0))).into()),
-            Self::ArgMin => position_of(best(Ordering::Less), lane, rules.tie),
-            Self::Min => best(Ordering::Less).map_or(Answer::Any, value),
-            Self::Max => best(Ordering::Greater).map_or(Answer::Any, value),
-            Self::ArgMax => position_of(best(Ordering::Greater), lane, rules.tie),
+            Self::ArgMin => position_of(best(Ordering::Less, rules.nan_order()), lane, rules.tie),
+            Self::Min => best(Ordering::Less, rules.nan).map_or(Answer::Any, value),
+            Self::Max => best(Ordering::Greater, rules.nan).map_or(Answer::Any, value),
+            Self::ArgMax => {
+                position_of(best(Ordering::Greater, rules.nan_order()), lane, rules.tie)
+            }
         }
     }
 }

@@ -54,7 +54,7 @@ impl ScatterOp {
         let (extreme, winning_zero) = match self {
             Self::Set => return Answer::one_of(sent.iter().rev().copied()),
             _ if lane.iter().any(|&x| rules.may_flush(dtype, x)) => return Answer::Any,
-            Self::Add => return Sum::of(dtype, &lane, rules).in_place().answer(),
+            Self::Add => return Sum::of(dtype, &lane, rules).in_place().answer(rules),
             Self::Min => (Reduction::Min, -0.0),
             Self::Max => (Reduction::Max, 0.0),
         };

@@ -35,6 +35,8 @@ pub(super) struct Sum {
     dtype: DType,
     format: FloatFormat,
     integer: i128,
+    /// What `magnitude` is to floats.
+    reach: i128,
     value: f64,
     /// The sum of the finite terms' absolute values, which no partial sum exceeds.
     magnitude: f64,
@@ -50,6 +52,7 @@ impl Sum {
             dtype,
             format: rules.accumulator(dtype),
             integer: 0,
+            reach: 0,
             value: 0.0,
             magnitude: 0.0,
             terms: 0,
@@ -85,13 +88,20 @@ impl Sum {
                     .any(|x| rules.may_flush(dtype, x));
             sum.add_product(a, b);
         }
-        if may_flush { Answer::Any } else { sum.answer() }
+        if may_flush {
+            Answer::Any
+        } else {
+            sum.answer(rules)
+        }
     }
 
     pub fn add(&mut self, term: Number) {
         self.terms += 1;
         match term {
-            Number::Int(n) => self.integer = self.integer.wrapping_add(n),
+            Number::Int(n) => {
+                self.integer = self.integer.wrapping_add(n);
+                self.reach = self.reach.saturating_add(n.saturating_abs());
+            }
             Number::Float(x) => {
                 self.value += x;
                 self.magnitude += if x.is_finite() { x.abs() } else { 0.0 };
@@ -151,7 +161,10 @@ impl Sum {
         Answer::within(self.dtype, sum / count, DIVISION_ULPS + 0.5, error)
     }
 
-    pub fn answer(&self) -> Answer {
+    pub fn answer(&self, rules: &Conventions) -> Answer {
+        if rules.leaves_open(self.dtype, self.reach) {
+            return Answer::Any;
+        }
         if !self.dtype.is_float() {
             return Answer::rounded(self.dtype, Number::Int(self.integer));
         }
