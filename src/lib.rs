@@ -20,6 +20,7 @@ pub mod entropy;
 pub mod family;
 #[doc(hidden)]
 pub mod kernel;
+pub mod known;
 #[cfg(feature = "libfuzzer")]
 #[doc(hidden)]
 pub mod libfuzzer;

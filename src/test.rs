@@ -241,7 +241,7 @@ impl Plan {
                 continue;
             };
             let verdict = sandbox.check(&case)?;
-            tally.count(&verdict);
+            tally.count(&case, &verdict);
             match verdict {
                 Verdict::Agree(_) => {}
                 Verdict::Finding(finding) => bail!(shrunk(sandbox, case, *finding)),
@@ -311,11 +311,12 @@ fn replay_file(sandbox: &mut Sandbox, file: &Path) -> Result<bool> {
 /// The report of a finding, which ends in the whole text of its smallest case.
 fn shrunk(sandbox: &mut Sandbox, case: Case, finding: Finding) -> String {
     let failing = Failing { case, finding };
-    let (Failing { case, mut finding }, heading) = match investigate(sandbox, &failing, || false) {
-        Ok(Some(smallest)) => (smallest, "The smallest case".to_owned()),
-        Ok(None) => (failing, "It did not happen again. The case".to_owned()),
-        Err(error) => (failing, format!("Shrinking failed ({error:#}). The case")),
-    };
+    let (Failing { case, mut finding }, heading) =
+        match investigate(&crate::known::Known::default(), sandbox, &failing, || false) {
+            Ok(Some(smallest)) => (smallest, "The smallest case".to_owned()),
+            Ok(None) => (failing, "It did not happen again. The case".to_owned()),
+            Err(error) => (failing, format!("Shrinking failed ({error:#}). The case")),
+        };
     // libtest's greeting is among a dead worker's last words.
     finding.details.retain(|line| line != "running 1 test");
     let report = describe(&finding, None);

@@ -2,13 +2,17 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 use stridefuzz_oracles::Case;
 
+use crate::coverage::Coverage;
 use crate::isolation::Tally;
+use crate::isolation::process::HELPER_MICROSECONDS;
+use crate::known::Known;
 use crate::shrink::Failing;
 use crate::{Device, Finding, Verdict};
 
@@ -31,6 +35,25 @@ pub struct Recorded {
     pub reproduce: String,
 }
 
+impl Recorded {
+    pub fn failing(&self) -> Failing {
+        Failing {
+            case: self.case.clone(),
+            finding: self.finding.clone(),
+        }
+    }
+
+    /// The same, marked as known if it is.
+    pub fn among(self, known: &Known) -> Self {
+        let issue = known.issue(&self.case, &self.finding).map(String::from);
+        Self {
+            known: issue.is_some(),
+            issue,
+            ..self
+        }
+    }
+}
+
 /// How this run was started, which is how its findings are reproduced.
 #[derive(Clone, Debug)]
 pub struct Reproducer {
@@ -50,12 +73,10 @@ impl Reproducer {
             Device::Virtual => "on the virtual GPU",
             Device::Cuda => "on a card",
         };
-        let argument = path.to_string_lossy();
-        let separator = if argument.starts_with('-') { " --" } else { "" };
-        Recorded {
+        let mut recorded = Recorded {
             finding,
             case,
-            path: path.into(),
+            path: PathBuf::new(),
             shrunk: false,
             flaky: false,
             known: false,
@@ -63,13 +84,20 @@ impl Reproducer {
             target: String::new(),
             first_seen_seconds: self.started.elapsed().as_secs_f64(),
             checked,
-            reproduce: format!(
-                "{} replay{}{separator} {}",
-                self.command,
-                self.options,
-                shell_words::quote(&argument)
-            ),
-        }
+            reproduce: String::new(),
+        };
+        self.locate(&mut recorded, path);
+        recorded
+    }
+
+    /// Says which file has a finding's case.
+    pub fn locate(&self, recorded: &mut Recorded, path: &Path) {
+        let argument = path.to_string_lossy();
+        let separator = if argument.starts_with('-') { " --" } else { "" };
+        let (command, options, argument) =
+            (&self.command, &self.options, shell_words::quote(&argument));
+        recorded.reproduce = format!("{command} replay{options}{separator} {argument}");
+        recorded.path = path.into();
     }
 }
 
@@ -90,6 +118,8 @@ pub struct Outcome {
     pub unchecked: BTreeSet<String>,
     /// Bad files and broken set-ups, which the rest of the run may have gone on past.
     pub errors: Vec<String>,
+    /// Empty unless a report asks for it.
+    pub coverage: Coverage,
     pub cpu_seconds: f64,
 }
 
@@ -136,7 +166,8 @@ pub fn cpu_seconds() -> f64 {
     let usages = [UsageWho::RUSAGE_SELF, UsageWho::RUSAGE_CHILDREN]
         .into_iter()
         .flat_map(getrusage);
-    usages
-        .map(|usage| (usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6)
-        .sum()
+    let waited_for: i64 = usages
+        .map(|usage| (usage.user_time() + usage.system_time()).num_microseconds())
+        .sum();
+    (waited_for as u64 + HELPER_MICROSECONDS.load(Relaxed)) as f64 / 1e6
 }

@@ -1,160 +1,261 @@
-//! One job on one target: it keeps a worker running, and records what that finds or dies of.
+//! One job: it gives targets their turns, and records what their workers find or die of.
 
-use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use stridefuzz_oracles::{Case, scramble};
 
-use super::fuzz::Round;
-use super::{Budget, Campaign, Recorded, Sandbox, investigate};
+use super::fuzz::Run;
+use super::schedule::Turn;
+use super::{Budget, Sandbox, Tally, corpus};
 use crate::isolation::investigate::IMPATIENCE;
-use crate::isolation::process::{Event, Launch, Process, verdict_on_loss};
+use crate::isolation::process::{Event, Process, verdict_on_loss, was_killed};
 use crate::isolation::protocol::{Job, Reply, Request};
 use crate::isolation::sandbox::patience;
-use crate::shrink::Failing;
 use crate::{Finding, Kind, Verdict, entropy, family, report};
 
 /// Even the rarest kind of request is run now and then, in case it holds a second bug.
 const MAX_RARITY: u32 = 14;
 
-/// Workers lost outside any case, after which the set-up counts as broken.
+/// Workers lost in a row outside any case, after which the set-up counts as broken.
 const MAX_STRAY_LOSSES: usize = 20;
 
-/// In a timed run, a finding shrinks for as long as the run at most, or for this long.
-const MIN_SHRINKING: Duration = Duration::from_secs(10);
+/// How many turns a target has on average, if its worker can wait between them and if it cannot.
+const TURNS: [u64; 2] = [8, 2];
+
+/// Limits on the workers that wait, and on their memory. On a card each also holds a context.
+const MAX_WAITING: usize = 12;
+const MAX_WAITING_BYTES: u64 = 2 << 30;
+
+/// The wait for a new hang is added to a job's time, up to this, or one hang would use it all.
+const MAX_EXCUSED: Duration = Duration::from_secs(10);
+
+/// How long a case may go on once the run is to stop.
+const LAST_CASE: Duration = Duration::from_secs(1);
 
 pub struct Runner<'a> {
-    round: &'a Round<'a>,
-    job: usize,
+    run: &'a Run<'a>,
+    /// Finds out what a lost worker was doing, and then takes its place.
     sandbox: Sandbox,
-    /// Time that was lost to the first wait for a hang and to shrinking a crash. The budget is for
-    /// fuzzing, or one hang would use it all.
     excused: Duration,
     stray_losses: usize,
+    /// The target of this turn, and what the turn has come to.
+    target: usize,
+    tally: Tally,
+    kept: Option<u64>,
+}
+
+enum Ending {
+    Done,
+    /// The worker is not to have another turn, through no fault of a case.
+    Retired,
+    /// With a finding, unless the worker itself saw that the subject no longer works.
+    Lost(Option<Box<Finding>>),
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(round: &'a Round<'a>, job: usize) -> Self {
+    pub fn new(run: &'a Run<'a>, sandbox: Sandbox) -> Self {
         Self {
-            round,
-            job,
-            sandbox: Sandbox::new(round.campaign.reproducer.device),
+            run,
+            sandbox,
             excused: Duration::ZERO,
             stray_losses: 0,
+            target: 0,
+            tally: Tally::default(),
+            kept: None,
         }
     }
 
-    /// Runs workers one after another until the budget is spent.
-    pub fn run(&mut self, budget: Budget) -> Result<()> {
-        let Round {
-            campaign, target, ..
-        } = *self.round;
-        let mut seed = campaign.seed ^ entropy::hash(target.as_bytes()) ^ scramble(self.job as u64);
-        let corpus = std::path::absolute(campaign.store.corpus(target)?)?;
-        let mut started = None;
-        while !self.round.interrupted() {
-            let mut worker = Process::start(&Launch::default())?;
-            let spent = started
-                .get_or_insert_with(Instant::now)
-                .elapsed()
-                .saturating_sub(self.excused);
-            let state = self.round.state();
-            let (cases, time) = match (budget, budget.share(self.job, campaign.jobs)) {
-                (Budget::Time(time), _) => (u64::MAX, time.saturating_sub(spent)),
-                (_, Budget::Cases(cases)) => (
-                    cases.saturating_sub(state.tallies[self.job].cases()),
-                    Duration::MAX,
-                ),
-                _ => unreachable!("a share of cases is cases"),
+    fn name(&self) -> &'a str {
+        &self.run.campaign.targets[self.target]
+    }
+
+    /// Gives out turns until the job's budget is spent.
+    pub fn run(&mut self, job: usize) -> Result<()> {
+        let campaign = self.run.campaign;
+        let (mut left, targets) = (
+            campaign.budget.of_job(job, campaign.jobs),
+            campaign.targets.len(),
+        );
+        let turns = targets as u64 * TURNS[usize::from(targets > MAX_WAITING)];
+        let usual = left.div_ceil(turns);
+        while usual > 0 && !self.run.must_stop() {
+            let mut state = self.run.state();
+            let size = match (left, campaign.budget) {
+                // However slow one target was, each of the others is tried.
+                (_, Budget::Time(_)) if state.schedule.has_untried() => usual,
+                (0, _) => break,
+                _ => usual.min(left),
             };
-            if cases == 0 || time.is_zero() {
-                break;
-            }
-            seed = scramble(seed);
-            let (recorded, rarity) = (state.causes.clone(), state.rarity.clone());
+            let turn = state.schedule.begin(size);
             drop(state);
-            worker.send(&Request::Fuzz(Job {
-                target: target.into(),
-                seed: seed as u32,
-                corpus: corpus.clone().into(),
-                cases,
-                time,
-                recorded,
-                rarity,
-            }));
-            if self.follow(worker)? {
-                break;
-            }
+            let time = self.take(&turn)?;
+            let spent = match campaign.budget {
+                Budget::Time(_) => time.as_nanos() as u64,
+                Budget::Cases(_) => self.tally.cases(),
+            };
+            left = left.saturating_sub(spent);
+            let mut state = self.run.state();
+            state.targets[turn.target].time += time;
+            state.schedule.end(&turn, spent, self.kept);
         }
         Ok(())
     }
 
-    /// Follows one worker to its end. Says whether that was the end of the budget.
-    fn follow(&mut self, mut worker: Process) -> Result<bool> {
-        let round = self.round;
-        let before = round.state().tallies[self.job];
-        let loss = loop {
-            worker.slot.stop.store(round.interrupted(), Relaxed);
+    /// Runs a turn, which ends early if its worker is lost. Gives the time that counts as spent.
+    fn take(&mut self, turn: &Turn) -> Result<Duration> {
+        let (mut began, excused) = (Instant::now(), self.excused);
+        (self.target, self.tally, self.kept) = (turn.target, Tally::default(), None);
+        let mut state = self.run.state();
+        let target = &mut state.targets[turn.target];
+        let waiting = target.waiting.pop();
+        target.workers_started += u64::from(waiting.is_none());
+        let number = target.workers_started;
+        drop(state);
+        let mut worker = waiting.map_or_else(|| self.sandbox.take(), |(worker, _)| Ok(worker))?;
+        // A subject may take longer to open than a short run has for it.
+        if number == 1 {
+            began = Instant::now();
+        }
+        worker.slot.publish(Tally::default());
+        worker.send(&Request::Fuzz(self.job(turn, number)?.into()));
+        match self.follow(&mut worker)? {
+            Ending::Done => self.let_wait(worker),
+            Ending::Retired => {}
+            Ending::Lost(finding) => self.after_loss(worker, finding.map(|finding| *finding))?,
+        }
+        Ok(began.elapsed().saturating_sub(self.excused - excused))
+    }
+
+    fn job(&self, turn: &Turn, worker_number: u64) -> Result<Job> {
+        let (campaign, state) = (self.run.campaign, self.run.state());
+        let stream = [
+            campaign.shard,
+            entropy::hash(self.name().as_bytes()),
+            worker_number,
+        ];
+        let is_timed = matches!(campaign.budget, Budget::Time(_));
+        Ok(Job {
+            target: self.name().into(),
+            seed: (stream.iter()).fold(scramble(campaign.seed), |seed, part| scramble(seed ^ part)),
+            corpus: vec![std::path::absolute(campaign.store.corpus(self.name()))?.into()],
+            sift: None,
+            cases: if is_timed { u64::MAX } else { turn.size },
+            time: is_timed.then(|| Duration::from_nanos(turn.size)),
+            wants_coverage: campaign.wants_coverage,
+            known: campaign.known.clone(),
+            recorded: state.recorded.clone(),
+            rarity: state.rarity.clone(),
+        })
+    }
+
+    fn follow(&mut self, worker: &mut Process) -> Result<Ending> {
+        let (run, mut kept, mut stopped) = (self.run, 0, None);
+        let corpus = run.campaign.store.corpus(self.name());
+        loop {
+            if run.must_stop() {
+                worker.slot.stop.store(true, Relaxed);
+                stopped.get_or_insert_with(Instant::now);
+            }
             let event = worker.next_event()?;
-            let mut tally = worker.slot.tally();
-            tally += before;
-            round.state().tallies[self.job] = tally;
-            let findings = round.state().causes.len();
-            round.progress.show(
-                round.target,
-                &round.tally(),
-                round.started.elapsed(),
-                findings,
-            );
+            self.count(worker.slot.tally());
             match event {
-                Event::Reply(Reply::Notable {
-                    case,
-                    verdict,
-                    seen,
-                }) => self.record(case.parse()?, verdict, seen.elapsed().unwrap_or_default())?,
-                Event::Reply(Reply::Worn) => break None,
-                Event::Reply(_) => return Ok(true),
-                Event::Died(finding) => break Some(*finding),
-                Event::Silence if self.hangs(&mut worker) => break Some(worker.hang()),
+                Event::Reply(Reply::Notable { case, verdict }) => {
+                    run.record(self.name(), case.parse()?, verdict);
+                }
+                Event::Reply(Reply::Kept(input)) => {
+                    kept += 1;
+                    run.attempt(corpus::add(&corpus, &input).map(drop));
+                }
+                Event::Reply(Reply::Covered(news)) => run.cover(*news),
+                Event::Reply(Reply::Done { has_run_corpus }) => {
+                    (self.kept, self.stray_losses) = (has_run_corpus.then_some(kept), 0);
+                    return Ok(Ending::Done);
+                }
+                Event::Reply(Reply::Bloated) => {
+                    let note = "the subject's memory kept growing, so its workers were replaced";
+                    run.state().outcome.notes.insert(note.into());
+                    return Ok(Ending::Retired);
+                }
+                Event::Reply(Reply::Worn) => return Ok(Ending::Lost(None)),
+                Event::Reply(Reply::Broken(why)) => bail!(why),
+                Event::Reply(_) => bail!("a worker answered out of turn"),
+                Event::Died(finding) => return Ok(Ending::Lost(Some(finding))),
+                Event::Silence if self.hangs(worker) => {
+                    return Ok(Ending::Lost(Some(worker.hang().into())));
+                }
+                Event::Silence if stopped.is_some_and(|at| at.elapsed() > LAST_CASE) => {
+                    return Ok(Ending::Retired);
+                }
                 Event::Silence => {}
             }
-        };
-        let (input, in_case) = (worker.slot.input.get(), worker.slot.in_case.load(Relaxed));
-        let is_hang = loss
-            .as_ref()
-            .is_some_and(|finding| finding.kind == Kind::Hang);
-        let lost_at = if is_hang {
-            worker.last_progress()
-        } else {
-            Instant::now()
-        };
-        drop(worker);
-        let findings = round.state().causes.len();
-        match in_case
-            .then(|| self.sandbox.generate(round.target, &input))
-            .transpose()?
-            .flatten()
+        }
+    }
+
+    /// Takes note that the turn has come to `tally` so far.
+    fn count(&mut self, tally: Tally) {
+        let news = tally.since(std::mem::replace(&mut self.tally, tally));
+        let mut state = self.run.state();
+        state.targets[self.target].tally += news;
+        state.outcome.tally += news;
+        let (total, found) = (state.outcome.tally, state.recorded.len());
+        drop(state);
+        (self.run.progress).show("in all", &total, self.run.started.elapsed(), found);
+    }
+
+    /// A new worker would have to run the corpus again.
+    fn let_wait(&self, worker: Process) {
+        let (bytes, mut state) = (worker.memory(), self.run.state());
+        let others = || state.targets.iter().flat_map(|target| &target.waiting);
+        let total = others().map(|(_, bytes)| bytes).sum::<u64>() + bytes;
+        let jobs = self.run.campaign.jobs;
+        // A count of cases must repeat, so it may not depend on how much memory is in use.
+        let is_timed = matches!(self.run.campaign.budget, Budget::Time(_));
+        if others().count() < MAX_WAITING + 2 * jobs
+            && (!is_timed || total < MAX_WAITING_BYTES * jobs as u64)
         {
-            Some(case) => self.after_loss(case, loss)?,
-            None => self.after_stray_loss(loss)?,
+            state.targets[self.target].waiting.push((worker, bytes));
         }
-        if round.state().causes.len() > findings {
-            self.excused += lost_at.elapsed();
-        }
-        Ok(false)
     }
 
     /// A hang that is on record is not waited out in full again.
     fn hangs(&self, worker: &mut Process) -> bool {
-        let patience = patience(self.round.campaign.reproducer.device);
-        let is_recorded = self.round.state().causes.contains(&worker.hang().cause());
-        worker.is_stuck(if is_recorded {
-            patience / IMPATIENCE
-        } else {
-            patience
-        })
+        let patience = patience(self.run.campaign.reproducer.device);
+        let is_familiar = self.run.has_cause(&worker.hang());
+        worker.is_stuck(patience / if is_familiar { IMPATIENCE } else { 1 })
+    }
+
+    fn after_loss(&mut self, worker: Process, loss: Option<Finding>) -> Result<()> {
+        let (input, in_case) = (worker.slot.input.get(), worker.slot.in_case.load(Relaxed));
+        let stalled_since = worker.last_progress();
+        drop(worker);
+        let case = in_case.then(|| self.sandbox.generate(self.name(), &input));
+        let Some(case) = case.transpose()?.flatten() else {
+            return self.after_stray_loss(loss);
+        };
+        let Some(loss) = loss else {
+            self.avoid(&case, None);
+            return Ok(());
+        };
+        let is_new_hang = loss.kind == Kind::Hang && !self.run.has_recorded(&case, &loss);
+        // It may have been merely slow, if it was given up on for being like a known hang.
+        let is_in_doubt = was_killed(&loss) || is_new_hang && self.run.has_cause(&loss);
+        let verdict = match is_in_doubt {
+            true => self.sandbox.check(&case)?,
+            false => verdict_on_loss(loss, &case),
+        };
+        if is_new_hang {
+            self.excused = MAX_EXCUSED.min(self.excused + stalled_since.elapsed());
+        }
+        if !matches!(verdict, Verdict::Agree(_)) {
+            self.avoid(&case, verdict.finding());
+        }
+        let mut tally = self.tally;
+        tally.count(&case, &verdict);
+        self.count(tally);
+        self.run.record(self.name(), case, verdict);
+        Ok(())
     }
 
     fn after_stray_loss(&mut self, finding: Option<Finding>) -> Result<()> {
@@ -167,7 +268,7 @@ impl<'a> Runner<'a> {
             report::describe(&finding, None)
         );
         let note = format!("a worker was lost between two cases: {}", finding.title);
-        let outcome = &mut self.round.state().outcome;
+        let outcome = &mut self.run.state().outcome;
         // Unless it was killed from outside, an earlier case may have done harm that nothing saw.
         if was_killed(&finding) {
             outcome.notes.insert(note)
@@ -177,98 +278,16 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
-    /// Makes cases like the one that cost a worker rarer, and records its finding if it has one.
-    fn after_loss(&mut self, case: Case, finding: Option<Finding>) -> Result<()> {
-        let verdict = match finding {
-            // People, and a kernel short of memory, kill innocent workers too.
-            Some(finding) if was_killed(&finding) => Some(self.sandbox.check(&case)?),
-            finding => finding.map(|finding| verdict_on_loss(finding, &case)),
-        };
-        let finding = verdict.as_ref().and_then(Verdict::finding);
-        let requests = family::profile(&case).requests;
+    /// Makes cases like one that cost a worker rarer.
+    fn avoid(&self, case: &Case, finding: Option<&Finding>) {
+        let requests = family::profile(case).requests;
         let op = finding.and_then(|finding| finding.op.as_deref());
-        let request = requests
-            .iter()
-            .rfind(|(name, _)| Some(*name) == op)
-            .or(requests.last());
-        if let Some(&(_, request)) = request.filter(|_| !matches!(verdict, Some(Verdict::Agree(_))))
-        {
+        let request = requests.iter().rfind(|(name, _)| Some(*name) == op);
+        if let Some(&(_, request)) = request.or(requests.last()) {
             let is_hang = finding.is_some_and(|finding| finding.kind == Kind::Hang);
-            let mut state = self.round.state();
+            let mut state = self.run.state();
             let rarity = state.rarity.entry(request).or_default();
             *rarity = MAX_RARITY.min(*rarity + if is_hang { 6 } else { 2 });
         }
-        let Some(verdict) = verdict else {
-            return Ok(());
-        };
-        self.round.state().tallies[self.job].count(&verdict);
-        self.record(case, verdict, Duration::ZERO)
     }
-
-    /// A verdict has an `age` if it waited while an earlier finding was shrunk.
-    fn record(&mut self, case: Case, verdict: Verdict, age: Duration) -> Result<()> {
-        let round = self.round;
-        round.state().outcome.note(&verdict);
-        let failing = match verdict {
-            Verdict::Finding(finding) if round.state().causes.insert(finding.cause()) => Failing {
-                case,
-                finding: *finding,
-            },
-            _ => return Ok(()),
-        };
-        let Campaign {
-            store, reproducer, ..
-        } = round.campaign;
-        // Saved before it shrinks, so that nothing is lost if the run ends meanwhile.
-        let saved = store.keep(&failing).inspect_err(|_| {
-            round
-                .progress
-                .print(&report::describe(&failing.finding, Some(&failing.case)))
-        })?;
-        let mut recorded = reproducer.record(failing.clone(), &saved);
-        recorded.first_seen_seconds = (recorded.first_seen_seconds - age.as_secs_f64()).max(0.0);
-        // A run of so many cases must not read the clock.
-        let (began, was_stopped) = (Instant::now(), Cell::new(false));
-        let is_late = || matches!(round.campaign.budget, Budget::Time(time) if began.elapsed() > time.max(MIN_SHRINKING));
-        let must_stop = || {
-            was_stopped.set(was_stopped.get() || round.interrupted() || is_late());
-            was_stopped.get()
-        };
-        let shrunk = investigate(&mut self.sandbox, &failing, must_stop).and_then(|smallest| {
-            match smallest {
-                None => recorded.flaky = true,
-                Some(smallest) => {
-                    super::write_whole(
-                        &saved,
-                        super::case_file(&smallest, saved.parent().unwrap_or(&saved)).as_bytes(),
-                    )?;
-                    recorded = Recorded {
-                        case: smallest.case,
-                        finding: smallest.finding,
-                        shrunk: !was_stopped.get(),
-                        ..recorded.clone()
-                    };
-                }
-            }
-            Ok(())
-        });
-        if was_stopped.get() {
-            recorded
-                .finding
-                .details
-                .push("shrinking was cut short; the `shrink` command goes on with it".into());
-        }
-        round
-            .progress
-            .print(&format!("\n{}\n", report::describe_recorded(&recorded)));
-        round.state().outcome.findings.push(recorded);
-        shrunk
-    }
-}
-
-fn was_killed(finding: &Finding) -> bool {
-    finding.kind == Kind::Crash
-        && ["SIGKILL", "SIGTERM"]
-            .iter()
-            .any(|signal| finding.title.ends_with(signal))
 }

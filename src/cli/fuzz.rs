@@ -5,19 +5,28 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use clap::{Args, value_parser};
 
+use super::cases::KnownOption;
 use super::{Reports, SubjectOptions};
-use crate::campaign::{Budget, Campaign, Sandbox, Store};
+use crate::campaign::{Budget, Campaign, Outcome, Sandbox, Store};
 use crate::{access_chain, encoding, kernel};
 
+const EXAMPLES: &str = "\
+Examples:
+  stridefuzz fuzz                                 every target, for 30 s
+  stridefuzz fuzz rowsum.toml --time 5m --jobs 4
+  stridefuzz fuzz reduce --cases 10000 --seed 1   the same verdict on any machine
+  stridefuzz fuzz --time 1h --shard 2/8 --known known.toml --out shard-2";
+
 #[derive(Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Fuzz {
     /// Such as reshape, strides, reduce, index, matmul, conv or program; or kernel files
     #[arg(value_name = "TARGET|FILE.toml")]
     targets: Vec<String>,
-    /// How long to fuzz, shared equally among the targets
+    /// How long to fuzz in all; targets that still gain coverage get more of it
     #[arg(long, default_value = "30s", value_parser = humantime::parse_duration)]
     time: Duration,
     /// Stop after N cases instead, however long they take
@@ -29,9 +38,14 @@ pub struct Fuzz {
     /// How many workers run at once
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=1024))]
     jobs: u16,
+    /// Be the I-th of N machines, which all try different cases even with one --seed
+    #[arg(long, value_name = "I/N", default_value = "1/1", value_parser = shard)]
+    shard: u64,
     /// Where findings and the fuzzer's corpus are kept; a later run goes on from it
     #[arg(long, value_name = "DIR", default_value = "stridefuzz-out")]
     out: PathBuf,
+    #[command(flatten)]
+    known: KnownOption,
     #[command(flatten)]
     pub(super) subject: SubjectOptions,
     #[command(flatten)]
@@ -42,6 +56,16 @@ const NO_ASSEMBLER: &str = "has no assembler; `subjects/run llvm fuzz encoding` 
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
+/// Some CI systems count their shards from 0 and some from 1, so 0 is the same as N.
+fn shard(text: &str) -> Result<u64, &'static str> {
+    let numbers = text.split_once('/');
+    let numbers = numbers.and_then(|(i, n)| Some((i.trim().parse().ok()?, n.trim().parse().ok()?)));
+    match numbers {
+        Some::<(u64, u64)>((index, count @ 1..)) if index <= count => Ok(index % count),
+        _ => Err("expected I/N with I from 1 to N, such as 2/8"),
+    }
+}
+
 /// No target's name has a dot or a slash in it.
 fn is_file(target: &str) -> bool {
     target.contains(['.', '/'])
@@ -50,9 +74,19 @@ fn is_file(target: &str) -> bool {
 impl Fuzz {
     pub fn run(&self) -> Result<u8> {
         let reproducer = self.subject.reproducer();
+        let known = self.known.read()?;
         let kernels = kernel::prepare(&self.kernel_files())?;
-        let targets = self.chosen(Sandbox::new(self.subject.device).targets()?, &kernels)?;
+        let mut sandbox = Sandbox::new(self.subject.device);
+        let available = sandbox.targets()?;
         self.reports.prepare()?;
+        if available.is_empty() {
+            let why = "not checked: the subject has no operation of any target";
+            return self.reports.finish(Outcome {
+                unchecked: [why.into()].into(),
+                ..Outcome::default()
+            });
+        }
+        let targets = self.chosen(available, &kernels)?;
         let store = Store::open(&self.out)?;
         // The first interrupt ends the run with its report; a second does not wait for that.
         ctrlc::set_handler(|| {
@@ -70,14 +104,22 @@ impl Fuzz {
         let budget = self.cases.map_or(Budget::Time(self.time), Budget::Cases);
         let campaign = Campaign {
             targets,
+            kernel_files: self
+                .kernel_files()
+                .iter()
+                .flat_map(std::fs::canonicalize)
+                .collect(),
             budget,
             seed,
+            shard: self.shard,
+            wants_coverage: self.reports.wants_coverage(),
+            known,
             jobs: self.jobs.into(),
             store,
             reproducer,
             interrupted: &INTERRUPTED,
         };
-        self.reports.finish(campaign.run())
+        self.reports.finish(campaign.run(sandbox)?)
     }
 
     pub(super) fn kernel_files(&self) -> Vec<PathBuf> {
@@ -94,10 +136,6 @@ impl Fuzz {
     }
 
     fn chosen(&self, available: Vec<String>, kernels: &[String]) -> Result<Vec<String>> {
-        ensure!(
-            !available.is_empty(),
-            "the subject has no operation of any target"
-        );
         if let Some(unknown) = self
             .targets
             .iter()

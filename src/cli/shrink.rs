@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 
 use super::SubjectOptions;
-use super::cases::CaseOptions;
+use super::cases::{CaseOptions, KnownOption};
 use crate::campaign::{self, Outcome, Recorded, Sandbox};
 use crate::shrink::Failing;
 use crate::{Verdict, report};
@@ -20,6 +20,8 @@ pub struct Shrink {
     output: Option<PathBuf>,
     #[command(flatten)]
     cases: CaseOptions,
+    #[command(flatten)]
+    known: KnownOption,
     #[command(flatten)]
     pub(super) subject: SubjectOptions,
 }
@@ -38,7 +40,7 @@ impl Shrink {
             },
             verdict => {
                 let mut outcome = Outcome::default();
-                outcome.tally.count(&verdict);
+                outcome.tally.count(&case, &verdict);
                 outcome.note(&verdict);
                 outcome
                     .notes
@@ -57,7 +59,8 @@ impl Shrink {
             .clone()
             .unwrap_or_else(|| self.file.with_extension("min.case"));
         campaign::make_room_for(&path)?;
-        let smallest = campaign::investigate(&mut sandbox, &failing, || false)?;
+        let smallest =
+            campaign::investigate(&self.known.read()?, &mut sandbox, &failing, || false)?;
         let (flaky, smallest) = (smallest.is_none(), smallest.unwrap_or(failing));
         campaign::write_whole(
             &path,

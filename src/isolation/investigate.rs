@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::Sandbox;
+use crate::known::Known;
 use crate::shrink::{Failing, minimize};
 use crate::{Kind, Verdict};
 
@@ -13,8 +14,10 @@ const MAX_HANGS: usize = 30;
 /// While a hang shrinks, candidates get this part of the usual patience.
 pub const IMPATIENCE: u32 = 50;
 
-/// The smallest case found with the same cause, or `None` if it does not happen again.
+/// The smallest case found with the same cause, which is not a `known` one if `failing` is new.
+/// `None` if the finding does not happen again.
 pub fn investigate(
+    known: &Known,
     sandbox: &mut Sandbox,
     failing: &Failing,
     interrupted: impl Fn() -> bool,
@@ -41,6 +44,7 @@ pub fn investigate(
         }
         sandbox
             .check(case)
+            .map(|verdict| known.confine(failing, case, verdict))
             .map_err(|error| outcome = Err(error))
             .ok()
     });
@@ -49,6 +53,7 @@ pub fn investigate(
         return Ok(None);
     }
     // A candidate that was merely slow must not pass for the hang.
-    let confirmed = !stalls || reproduces(sandbox.check(&smallest.case)?);
+    let confirmed =
+        !stalls || smallest.case == failing.case || reproduces(sandbox.check(&smallest.case)?);
     Ok(Some(if confirmed { smallest } else { failing.clone() }))
 }

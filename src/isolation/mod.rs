@@ -7,6 +7,8 @@
 
 pub mod cases;
 pub mod investigate;
+mod last_words;
+pub mod memory;
 pub mod process;
 pub mod protocol;
 pub mod sandbox;

@@ -8,7 +8,7 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command};
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -20,13 +20,14 @@ use nix::unistd::Pid;
 
 use super::protocol::{self, Reply, Request, WORKER_VARIABLE};
 use super::slot::Slot;
+use super::{last_words, memory};
 use crate::{Case, Finding, Kind, Verdict, family};
 
 /// How often a silent worker is looked at.
 const POLL: Duration = Duration::from_millis(50);
 
-/// How much of the end of a worker's output is kept for a crash report.
-const TAIL_BYTES: usize = 16 << 10;
+/// How much of the end of a worker's output is kept: room for a sanitizer's three stacks.
+const TAIL_BYTES: usize = 256 << 10;
 
 /// A worker that uses no processor is given this many times as long by the clock.
 const WAITING_FACTOR: u32 = 12;
@@ -35,14 +36,11 @@ const WAITING_FACTOR: u32 = 12;
 /// and the oracle takes its time over a large case.
 const START_PATIENCE: Duration = Duration::from_secs(300);
 
-const LIBFUZZER_BANNER: [&str; 2] = ["INFO: ", "WARNING: Failed to find function"];
+/// How often the work of a worker that was killed is tried again.
+pub const RETRIES: usize = 3;
 
-/// The last words of Rust's allocator, of libFuzzer's limit and of C++.
-const OUT_OF_MEMORY: [&str; 3] = [
-    "memory allocation of",
-    "libFuzzer: out-of-memory",
-    "std::bad_alloc",
-];
+/// The processor time of helpers that ended with their workers, which nobody waited for.
+pub static HELPER_MICROSECONDS: AtomicU64 = AtomicU64::new(0);
 
 /// How to start this program again so that it becomes a worker.
 pub struct Launch {
@@ -78,26 +76,28 @@ pub struct Process {
     progress: (u64, Instant, Duration),
     reaped: bool,
     pub slot: Slot,
-    pub targets: Vec<String>,
 }
 
 impl Process {
     /// Starts this program again as a worker, and waits until its subject is open.
     pub fn start(launch: &Launch) -> Result<Self> {
-        let mut process = Self::spawn(launch).context("cannot start a worker")?;
+        let spawn = || Self::spawn(launch).context("cannot start a worker");
+        let (mut process, mut retries) = (spawn()?, 0..RETRIES);
         loop {
             match process.next_event()? {
-                Event::Reply(Reply::Ready { targets }) => process.targets = targets,
+                Event::Reply(Reply::Ready) => return Ok(process),
                 Event::Reply(Reply::Broken(why)) => bail!(why),
+                Event::Died(finding) if was_killed(&finding) && retries.next().is_some() => {
+                    process = spawn()?;
+                }
                 Event::Died(finding) => bail!(
                     "the subject died as it started: {}\n{}",
                     finding.title,
                     finding.details.join("\n")
                 ),
                 _ if process.is_stuck(START_PATIENCE) => bail!("the subject hangs as it starts"),
-                _ => continue,
+                _ => {}
             }
-            return Ok(process);
         }
     }
 
@@ -111,6 +111,10 @@ impl Process {
         let child = Command::new("/proc/self/exe")
             .arg0(std::env::args_os().next().unwrap_or_default())
             .args(&launch.args)
+            // Otherwise glibc gives a case's memory back, and the kernel clears it for the next.
+            .envs(
+                ["MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"].map(|name| (name, "33554432")),
+            )
             .envs(launch.env.iter().cloned())
             .env(WORKER_VARIABLE, memory.as_raw_fd().to_string())
             // A backtrace would push its panic's message out of the report.
@@ -123,7 +127,7 @@ impl Process {
         let output = Arc::new(Mutex::new(VecDeque::new()));
         let tail = output.clone();
         let output_reader = std::thread::spawn(move || {
-            let mut buffer = [0; 4096];
+            let mut buffer = [0; 1 << 16];
             while let Ok(count @ 1..) = reader.read(&mut buffer) {
                 let mut tail = tail.lock().expect("no holder panics");
                 tail.extend(&buffer[..count]);
@@ -141,7 +145,6 @@ impl Process {
             progress,
             reaped: false,
             slot,
-            targets: Vec::new(),
         })
     }
 
@@ -161,11 +164,27 @@ impl Process {
                 let reply = serde_json::from_slice(&std::mem::take(&mut self.partial));
                 Ok(Event::Reply(reply.context("a worker's reply is garbled")?))
             }
-            Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(Event::Silence),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(self.silence()),
             _ => self
                 .post_mortem()
                 .map(|finding| Event::Died(finding.into())),
         }
+    }
+
+    fn silence(&mut self) -> Event {
+        if memory::resident(self.child.id()) <= memory::HARD_LIMIT {
+            return Event::Silence;
+        }
+        let _ = self.reap();
+        let how = "runs out of memory";
+        let limit = format!("out-of-memory at {} GiB", memory::HARD_LIMIT >> 30);
+        let finding = self.lost(Kind::Crash, how).told_apart_by(how);
+        Event::Died(finding.detail(limit).into())
+    }
+
+    /// The bytes that the worker and its children hold.
+    pub fn memory(&self) -> u64 {
+        memory::resident_with_children(self.child.id())
     }
 
     /// Whether one call into the subject has now had more than `patience` of processor time. A busy machine does not
@@ -213,22 +232,11 @@ impl Process {
             std::thread::sleep(Duration::from_micros(200));
         }
         let output = Vec::from(self.output.lock().expect("no holder panics").clone());
-        let output = String::from_utf8_lossy(&output);
-        let lines: Vec<_> = output
-            .lines()
-            .filter(|line| {
-                !line.trim().is_empty()
-                    && !LIBFUZZER_BANNER.iter().any(|start| line.starts_with(start))
-            })
-            .collect();
-        let details = lines[lines.len().saturating_sub(6)..]
-            .iter()
-            .map(|&line| line.into())
-            .collect();
-        Ok(Finding {
-            details,
-            ..self.lost(Kind::Crash, &how).told_apart_by(&how)
-        })
+        let crash = self.lost(Kind::Crash, &how).told_apart_by(&how);
+        Ok(last_words::explain(
+            crash,
+            &String::from_utf8_lossy(&output),
+        ))
     }
 
     fn pid(&self) -> Pid {
@@ -236,24 +244,34 @@ impl Process {
     }
 
     fn processor_time(&self) -> Duration {
-        nix::time::clock_getcpuclockid(self.pid())
-            .and_then(nix::time::clock_gettime)
-            .map_or(Duration::ZERO, Duration::from)
+        processor_time(self.pid()) + self.helper_time()
+    }
+
+    fn helper_time(&self) -> Duration {
+        match self.slot.helper.load(Relaxed) {
+            0 => Duration::ZERO,
+            helper => processor_time(Pid::from_raw(helper as i32)),
+        }
     }
 
     /// Ends the worker and whatever it started. Once it is reaped its number may be another's.
     fn reap(&mut self) -> std::io::Result<std::process::ExitStatus> {
         if !std::mem::replace(&mut self.reaped, true) {
+            HELPER_MICROSECONDS.fetch_add(self.helper_time().as_micros() as u64, Relaxed);
             let _ = killpg(self.pid(), Signal::SIGKILL);
         }
         self.child.wait()
     }
 }
 
+fn processor_time(process: Pid) -> Duration {
+    let time = nix::time::clock_getcpuclockid(process).and_then(nix::time::clock_gettime);
+    time.map_or(Duration::ZERO, Duration::from)
+}
+
 /// The verdict for a case that cost a worker.
 pub fn verdict_on_loss(finding: Finding, case: &Case) -> Verdict {
-    let says_so = |line: &String| OUT_OF_MEMORY.iter().any(|words| line.contains(words));
-    let out_of_memory = finding.details.iter().any(says_so);
+    let out_of_memory = last_words::is_out_of_memory(&finding);
     // Only device memory is sparse, and only kernels are sampled: the host pays in full.
     let is_huge = family::profile(case).huge;
     Verdict::Inconclusive(match &finding.op {
@@ -266,6 +284,12 @@ pub fn verdict_on_loss(finding: Finding, case: &Case) -> Verdict {
         }
         _ => return finding.into(),
     })
+}
+
+/// People, and a kernel short of memory, kill innocent workers too.
+pub fn was_killed(finding: &Finding) -> bool {
+    let by = |signal| finding.title.ends_with(signal);
+    finding.kind == Kind::Crash && (by("SIGKILL") || by("SIGTERM"))
 }
 
 impl Drop for Process {

@@ -2,16 +2,17 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use stridefuzz_oracles::Case;
 
-use super::process::{Event, Launch, Process, verdict_on_loss};
+use super::process::{Event, Launch, Process, RETRIES, verdict_on_loss, was_killed};
 use super::protocol::{Reply, Request};
 use crate::{Device, Finding, Verdict};
 
 pub struct Sandbox {
     launch: Launch,
     process: Option<Process>,
+    targets: Option<Vec<String>>,
     /// The processor time after which a case counts as a hang.
     pub patience: Duration,
     /// How many workers have been lost.
@@ -33,13 +34,20 @@ impl Sandbox {
         Self {
             launch,
             process: None,
+            targets: None,
             patience: patience(device),
             losses: 0,
         }
     }
 
     pub fn targets(&mut self) -> Result<Vec<String>> {
-        Ok(self.process()?.targets.clone())
+        if self.targets.is_none() {
+            match self.ask(&Request::Targets)? {
+                Ok(Reply::Targets(targets)) => self.targets = Some(targets),
+                answer => return Err(unanswered("listed its targets", answer)),
+            }
+        }
+        Ok(self.targets.clone().unwrap_or_default())
     }
 
     /// The case that a fuzzer's input stands for.
@@ -49,7 +57,10 @@ impl Sandbox {
             input: input.into(),
         })? {
             Ok(Reply::Case(text)) => Ok(text.map(|text| text.parse()).transpose()?),
-            _ => bail!("the worker was lost while it generated a case for {target}"),
+            answer => Err(unanswered(
+                &format!("generated a case for {target}"),
+                answer,
+            )),
         }
     }
 
@@ -68,16 +79,38 @@ impl Sandbox {
         Ok(verdict)
     }
 
+    /// The answer to a request for coverage.
+    #[cfg(feature = "cli")]
+    pub fn coverage(&mut self, request: &Request) -> Result<crate::coverage::Coverage> {
+        match self.ask(request)? {
+            Ok(Reply::Covered(coverage)) => Ok(*coverage),
+            answer => Err(unanswered("told its coverage", answer)),
+        }
+    }
+
     fn process(&mut self) -> Result<&mut Process> {
-        let process = self
-            .process
-            .take()
-            .map_or_else(|| Process::start(&self.launch), Ok)?;
+        let process = self.take()?;
         Ok(self.process.insert(process))
     }
 
-    /// The worker's reply, or how it was lost.
+    /// Hands over a worker that is ready for a request.
+    pub fn take(&mut self) -> Result<Process> {
+        (self.process.take()).map_or_else(|| Process::start(&self.launch), Ok)
+    }
+
+    /// The worker's reply, or how it was lost. A request is blamed for a kill only if that recurs.
     fn ask(&mut self, request: &Request) -> Result<Result<Reply, Box<Finding>>> {
+        let mut answer = self.ask_once(request)?;
+        for _ in 0..RETRIES {
+            if answer.as_ref().is_err_and(|loss| was_killed(loss)) {
+                self.process = None;
+                answer = self.ask_once(request)?;
+            }
+        }
+        Ok(answer)
+    }
+
+    fn ask_once(&mut self, request: &Request) -> Result<Result<Reply, Box<Finding>>> {
         let patience = self.patience;
         let process = self.process()?;
         process.send(request);
@@ -90,4 +123,15 @@ impl Sandbox {
             });
         }
     }
+}
+
+fn unanswered(doing: &str, answer: Result<Reply, Box<Finding>>) -> anyhow::Error {
+    let last_words = answer
+        .err()
+        .map(|loss| crate::report::describe(&loss, None));
+    let last_words = last_words.unwrap_or_default();
+    anyhow!(
+        "a worker was lost while it {doing}\n{}",
+        last_words.trim_end()
+    )
 }

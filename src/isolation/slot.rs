@@ -4,7 +4,9 @@
 use std::fs::File;
 use std::io;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{
+    AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed,
+};
 
 use memmap2::MmapRaw;
 
@@ -19,6 +21,10 @@ pub struct Shared {
     pub stop: AtomicBool,
     /// Whether `input` is that of a case that has started and not finished.
     pub in_case: AtomicBool,
+    /// How many files of the corpus have been taken up.
+    pub resumed: AtomicUsize,
+    /// A process that does the subject's work, so that its time is the worker's; or 0.
+    pub helper: AtomicU32,
     pub input: Bytes<MAX_INPUT>,
     pub activity: Bytes<64>,
     counts: [AtomicU64; Tally::FIELDS],
@@ -40,6 +46,13 @@ pub fn note_activity(op: &str) {
     if let Some(slot) = OWN.get() {
         slot.activity.set(op.as_bytes());
         slot.beat.store(slot.beat.load(Relaxed) + 1, Relaxed);
+    }
+}
+
+/// Names the child process in which the subject runs.
+pub fn note_helper(pid: u32) {
+    if let Some(slot) = OWN.get() {
+        slot.helper.store(pid, Relaxed);
     }
 }
 

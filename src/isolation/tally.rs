@@ -2,7 +2,7 @@
 
 use std::ops::AddAssign;
 
-use crate::Verdict;
+use crate::{Case, Verdict, family};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tally {
@@ -12,39 +12,55 @@ pub struct Tally {
     pub huge: u64,
     pub unsupported: u64,
     pub inconclusive: u64,
+    /// The huge ones among the inconclusive cases.
+    pub huge_inconclusive: u64,
     /// Not run, for being like a recorded crash. These are not cases.
     pub avoided: u64,
 }
 
 impl Tally {
-    pub const FIELDS: usize = 6;
+    pub const FIELDS: usize = 7;
 
     pub fn fields(&mut self) -> [&mut u64; Self::FIELDS] {
-        let Self {
-            compared,
-            refused,
-            huge,
-            unsupported,
-            inconclusive,
-            avoided,
-        } = self;
-        [compared, refused, huge, unsupported, inconclusive, avoided]
+        [
+            &mut self.compared,
+            &mut self.refused,
+            &mut self.huge,
+            &mut self.unsupported,
+            &mut self.inconclusive,
+            &mut self.huge_inconclusive,
+            &mut self.avoided,
+        ]
+    }
+
+    /// What has been counted since the tally was `earlier`.
+    pub fn since(mut self, mut earlier: Self) -> Self {
+        let pairs = self.fields().into_iter().zip(earlier.fields());
+        pairs.for_each(|(now, then)| *now -= *then);
+        self
     }
 
     pub fn cases(&self) -> u64 {
         self.compared + self.unsupported + self.inconclusive
     }
 
-    pub fn count(&mut self, verdict: &Verdict) {
+    pub fn count(&mut self, case: &Case, verdict: &Verdict) {
+        let is_huge = || u64::from(family::profile(case).huge);
         match verdict {
             Verdict::Agree(agreement) => {
                 self.compared += 1;
                 self.refused += u64::from(agreement.refused);
                 self.huge += u64::from(agreement.huge);
             }
-            Verdict::Finding(_) => self.compared += 1,
+            Verdict::Finding(_) => {
+                self.compared += 1;
+                self.huge += is_huge();
+            }
             Verdict::Unsupported(_) | Verdict::Unmodelled(_) => self.unsupported += 1,
-            Verdict::Inconclusive(_) => self.inconclusive += 1,
+            Verdict::Inconclusive(_) => {
+                self.inconclusive += 1;
+                self.huge_inconclusive += is_huge();
+            }
         }
     }
 }

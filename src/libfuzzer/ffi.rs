@@ -3,6 +3,8 @@
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicU8, Ordering};
 
+#[cfg(feature = "cli")]
+use libfuzzer_sys::Corpus;
 use stridefuzz_vgpu::{FeedbackHooks, VirtualGpu};
 
 use super::mutate;
@@ -63,12 +65,12 @@ pub fn exit_now(status: i32) -> ! {
 
 /// Runs libFuzzer with these flags, until `test` ends the process.
 #[cfg(feature = "cli")]
-pub fn run_driver(flags: Vec<std::ffi::CString>, test: impl FnMut(&[u8]) + 'static) -> ! {
+pub fn run_driver(flags: &[String], test: impl FnMut(&[u8]) -> Corpus + 'static) -> ! {
     use std::cell::RefCell;
-    use std::ffi::c_char;
+    use std::ffi::{CString, c_char};
 
-    type Test = Box<dyn FnMut(&[u8])>;
-    thread_local!(static TEST: RefCell<Test> = RefCell::new(Box::new(|_| ())));
+    type Test = Box<dyn FnMut(&[u8]) -> Corpus>;
+    thread_local!(static TEST: RefCell<Test> = RefCell::new(Box::new(|_| Corpus::Keep)));
 
     extern "C" fn callback(data: *const u8, size: usize) -> c_int {
         let input = if size == 0 {
@@ -77,8 +79,7 @@ pub fn run_driver(flags: Vec<std::ffi::CString>, test: impl FnMut(&[u8]) + 'stat
             // SAFETY: libFuzzer passes a buffer of `size` bytes that it owns during the call.
             unsafe { std::slice::from_raw_parts(data, size) }
         };
-        TEST.with_borrow_mut(|test| test(input));
-        0
+        TEST.with_borrow_mut(|test| test(input)).to_libfuzzer_code()
     }
     unsafe extern "C" {
         fn LLVMFuzzerRunDriver(
@@ -89,6 +90,9 @@ pub fn run_driver(flags: Vec<std::ffi::CString>, test: impl FnMut(&[u8]) + 'stat
     }
 
     TEST.set(Box::new(test));
+    let flags: Vec<_> = (flags.iter())
+        .map(|flag| CString::new(flag.as_str()).expect("a flag holds no NUL"))
+        .collect();
     let mut argv: Vec<_> = flags
         .iter()
         .map(|flag| flag.as_ptr())

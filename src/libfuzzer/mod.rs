@@ -1,12 +1,16 @@
 //! Running under libFuzzer, for `cargo fuzz` and for the command line's workers alike.
 
+#[cfg(feature = "cli")]
+mod driver;
 mod ffi;
 mod mutate;
 
 use std::cell::RefCell;
 
 #[cfg(feature = "cli")]
-pub(crate) use ffi::{exit_now, run_driver};
+pub(crate) use driver::{Step, drive};
+#[cfg(feature = "cli")]
+pub(crate) use ffi::exit_now;
 use libfuzzer_sys::Corpus;
 use stridefuzz_oracles::Case;
 
@@ -31,6 +35,12 @@ macro_rules! fuzz_target {
 pub(crate) struct Session {
     pub harness: Harness,
     pub target: String,
+    /// libFuzzer's own dice have 31 bits, which the workers of a long campaign would soon share.
+    salt: u64,
+    /// What the mutator is to give next, in place of a mutant.
+    dictated: Option<Vec<u8>>,
+    /// The last mutant with its case, which the mutator had to generate to weigh it.
+    weighed: Option<(Vec<u8>, Case, Profile)>,
 }
 
 thread_local! {
@@ -38,10 +48,16 @@ thread_local! {
 }
 
 impl Session {
-    /// Makes this the process's session, and connects the virtual GPU's feedback.
-    pub(crate) fn start(self) {
-        ffi::connect(self.harness.monitor().gpu());
-        SESSION.set(Some(self));
+    /// Starts the process's session, and connects the virtual GPU's feedback.
+    pub(crate) fn start(harness: Harness, target: &str, salt: u64) {
+        ffi::connect(harness.monitor().gpu());
+        SESSION.set(Some(Self {
+            harness,
+            target: target.into(),
+            salt,
+            dictated: None,
+            weighed: None,
+        }));
     }
 
     pub(crate) fn with<T>(f: impl FnOnce(&mut Self) -> T) -> T {
@@ -53,16 +69,24 @@ impl Session {
     }
 
     /// The case that `input` stands for. Its features count as coverage.
-    pub(crate) fn generate(&self, input: &[u8]) -> Option<(Case, Profile)> {
-        // libFuzzer gives up if its first input shows nothing at all.
+    pub(crate) fn generate(&mut self, input: &[u8]) -> Option<(Case, Profile)> {
+        // Under `cargo fuzz`, libFuzzer gives up if its first input shows nothing at all.
         ffi::count_feature(0);
-        let case = self.harness.generate(&self.target, input)?;
-        let profile = family::profile(&case);
+        let (case, profile) = match self.weighed.take() {
+            Some((mutant, case, profile)) if mutant == input => (case, profile),
+            _ => self.profiled(input)?,
+        };
         profile
             .features
             .iter()
             .copied()
             .for_each(ffi::count_feature);
+        Some((case, profile))
+    }
+
+    fn profiled(&self, input: &[u8]) -> Option<(Case, Profile)> {
+        let case = self.harness.generate(&self.target, input)?;
+        let profile = family::profile(&case);
         Some((case, profile))
     }
 }
@@ -92,11 +116,7 @@ pub fn open(target: &str, attach: Attach) {
             ),
         );
     }
-    Session {
-        harness,
-        target: target.into(),
-    }
-    .start();
+    Session::start(harness, target, 0);
 }
 
 #[doc(hidden)]

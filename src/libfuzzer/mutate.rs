@@ -7,7 +7,6 @@ use stridefuzz_oracles::scramble;
 
 use super::{SESSION, Session};
 use crate::entropy::{Entropy, literal_size, stretch};
-use crate::family;
 
 /// The latest operands at each comparison, by a hash of its site.
 static COMPARED: [[AtomicU64; 2]; 128] = [const { [const { AtomicU64::new(0) }; 2] }; 128];
@@ -26,26 +25,28 @@ pub fn remember_comparison(site: u32, a: u64, b: u64) {
 }
 
 pub fn mutate(data: &mut [u8], size: usize, max_size: usize, seed: u32) -> usize {
-    SESSION.with_borrow(|session| {
+    SESSION.with_borrow_mut(|session| {
         // This mutator is linked into every target that uses the library, for whatever purpose.
         let Some(session) = session else {
             return fuzzer_mutate(data, size, max_size);
         };
-        let dice = [1, 2, 3].map(|i| scramble(u64::from(seed) << 2 | i).to_le_bytes());
+        let seed = session.salt ^ u64::from(seed) << 2;
+        let dice = [1, 2, 3].map(|i| scramble(seed ^ i).to_le_bytes());
         let mut dice = Entropy::new(dice.as_flattened());
         // Half of the inputs are new: a mutant is much like its parent, and bugs need variety too.
-        let mutant = dice
-            .one_in(2)
-            .then(|| offspring(session, &data[..size], &mut dice))
-            .flatten();
-        let input = mutant.unwrap_or_else(|| dice.u64().to_le_bytes().to_vec());
+        let input = (session.dictated.take())
+            .or_else(|| {
+                dice.one_in(2)
+                    .then(|| offspring(session, &data[..size], &mut dice))?
+            })
+            .unwrap_or_else(|| dice.u64().to_le_bytes().to_vec());
         let size = input.len().min(max_size);
         data[..size].copy_from_slice(&input[..size]);
         size
     })
 }
 
-fn offspring(session: &Session, parent: &[u8], dice: &mut Entropy<'_>) -> Option<Vec<u8>> {
+fn offspring(session: &mut Session, parent: &[u8], dice: &mut Entropy<'_>) -> Option<Vec<u8>> {
     // Spell out the bytes that the parent used. While they come from its hash, any change to it
     // changes them all.
     let mut input = stretch(parent);
@@ -86,11 +87,12 @@ fn offspring(session: &Session, parent: &[u8], dice: &mut Entropy<'_>) -> Option
     };
     input.truncate(length);
 
-    let profile = family::profile(&session.harness.generate(&session.target, &input)?);
+    let (case, profile) = session.profiled(&input)?;
     let weight = if profile.huge {
         HUGE_WEIGHT
     } else {
         profile.weight
     };
+    session.weighed = Some((input.clone(), case, profile));
     (dice.below(weight.max(1)) < light).then_some(input)
 }

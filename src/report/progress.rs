@@ -34,18 +34,20 @@ impl Progress {
     }
 
     pub fn show(&self, target: &str, tally: &Tally, elapsed: Duration, findings: usize) {
-        let status = status(target, tally, elapsed, findings);
+        let status = || format!("{}, {findings} found", status(target, tally, elapsed));
         let mut last_logged = self.last_logged.lock().expect("no holder panics");
         if self.line.is_hidden() && last_logged.elapsed() >= LOG_INTERVAL {
             *last_logged = Instant::now();
-            self.log(&status);
+            self.log(&status());
         }
-        self.line.set_message(status);
+        if !self.line.is_hidden() {
+            self.line.set_message(status());
+        }
     }
 
-    pub fn finish_target(&self, target: &str, tally: &Tally, elapsed: Duration, findings: usize) {
+    pub fn finish_target(&self, target: &str, tally: &Tally, elapsed: Duration) {
         *self.last_logged.lock().expect("no holder panics") = Instant::now();
-        self.log(&status(target, tally, elapsed, findings));
+        self.log(&status(target, tally, elapsed));
     }
 
     pub fn print(&self, text: &str) {
@@ -63,11 +65,11 @@ impl Drop for Progress {
     }
 }
 
-fn status(target: &str, tally: &Tally, elapsed: Duration, findings: usize) -> String {
+fn status(target: &str, tally: &Tally, elapsed: Duration) -> String {
     let rate = HumanCount((tally.cases() as f64 / elapsed.as_secs_f64()) as u64);
     let (compared, seconds) = (HumanCount(tally.compared), elapsed.as_secs_f64());
     format!(
-        "{:<13} {seconds:5.1} s  {compared} compared, {rate} cases/s, {findings} found",
+        "{:<13} {seconds:5.1} s  {compared} compared, {rate} cases/s",
         super::printable(target)
     )
 }

@@ -1,0 +1,86 @@
+//! Going on from the findings that an earlier run saved. Each is checked again, and none is deleted.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::Sandbox;
+use super::fuzz::Run;
+use super::saved::Saved;
+use crate::isolation::cases;
+use crate::shrink::Failing;
+use crate::{Case, Verdict};
+
+impl Run<'_> {
+    pub fn resume(&self, sandbox: &mut Sandbox) -> Result<()> {
+        let mut of_others = 0;
+        let paths = self.campaign.store.saved_findings()?;
+        for path in paths.iter().take_while(|_| !self.is_interrupted()) {
+            // A bad file must hide no finding in another.
+            match Saved::read(path) {
+                Ok(saved) => of_others += usize::from(!self.recheck(&saved, sandbox)?),
+                Err(error) => self.state().outcome.fail(&error),
+            }
+        }
+        if of_others > 0 {
+            let folder = self.campaign.store.findings();
+            self.state().outcome.notes.insert(format!(
+                "left out {of_others} of the findings in {}, which are of other targets",
+                folder.display()
+            ));
+        }
+        Ok(())
+    }
+
+    /// Says whether the finding is of this run's targets.
+    fn recheck(&self, saved: &Saved, sandbox: &mut Sandbox) -> Result<bool> {
+        let campaign = self.campaign;
+        let named = campaign.targets.iter().find(|target| saved.is_of(target));
+        let note = |what: String| {
+            let note = format!("the saved finding {} {what}", saved.path.display());
+            self.state().outcome.notes.insert(note);
+        };
+        let target = match (&saved.case, named) {
+            (_, Some(target)) => Some(target),
+            // A table's name as a target depends on the other files that are fuzzed with it.
+            (Case::Kernel(case), _) => (campaign.targets.iter())
+                .find(|target| target.rsplit(':').next() == Some(&case.table)),
+            _ if saved.has_target() => None,
+            _ => campaign.targets.first(),
+        };
+        let Some(target) = target else {
+            return Ok(false);
+        };
+        let case = match cases::parse(&saved.text, &saved.path) {
+            Ok(Case::Kernel(case))
+                if !(campaign.kernel_files.iter()).any(|file| file == Path::new(&case.file)) =>
+            {
+                return Ok(false);
+            }
+            Ok(case) => case,
+            // As when a `require` has been added to rule it out.
+            Err(error) => {
+                note(format!("no longer fits: {}", error.root_cause()));
+                return Ok(true);
+            }
+        };
+        match sandbox.check(&case)? {
+            Verdict::Finding(finding) => {
+                let finding = *finding;
+                if let Some(mut recorded) = self.admit(target, Failing { case, finding }) {
+                    recorded.shrunk = saved.is_shrunk();
+                    campaign.reproducer.locate(&mut recorded, &saved.path);
+                    self.queue.push(recorded);
+                }
+            }
+            Verdict::Agree(_) => note("no longer reproduces".into()),
+            Verdict::Unsupported(what) => note(format!("is unsupported by the subject: {what}")),
+            verdict => {
+                let outcome = &mut self.state().outcome;
+                outcome.note(&verdict);
+                (outcome.unchecked).insert(format!("not checked: {}", saved.path.display()));
+            }
+        }
+        Ok(true)
+    }
+}
