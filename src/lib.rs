@@ -1,7 +1,24 @@
 //! Differential fuzzing of GPU array code, on a checking virtual GPU.
 //!
-//! Implement [`array::Subject`] for an engine and attach it to a [`Harness`]. The command line,
-//! `cargo fuzz`, proptest and replay all generate and check cases through that.
+//! Implement [`array::Subject`] for an engine, and write a function that attaches it to a
+//! [`Harness`]. Each way of fuzzing is then one line:
+//!
+//! | Way in | Feature | Line |
+//! |---|---|---|
+//! | A `#[test]` | | [`Test::new(attach).run()`](Test) |
+//! | A cargo-fuzz target | `libfuzzer` | `stridefuzz::fuzz_target!("reshape", attach);` |
+//! | A command line | `cli` | `stridefuzz::cli::main(attach)` |
+//!
+//! ```
+//! # use stridefuzz::builtin::attach;
+//! stridefuzz::Test::new(attach).targets(["reduce"]).cases(20).without_corpus().run();
+//! ```
+//!
+//! [`collective`], [`access_chain`] and [`encoding`] each have a `Subject` of their own. The
+//! generators also work alone, under proptest or `arbitrary`: see [`property`].
+//!
+//! The default features are `cli` and `engine`, the built-in subject. Turn them off to keep your
+//! own version of cudarc.
 
 pub mod access_chain;
 pub mod array;
@@ -64,19 +81,40 @@ pub use {arbitrary, proptest};
 pub use {stridefuzz_oracles as oracles, stridefuzz_vgpu as vgpu};
 
 /// Any error from a subject.
+///
+/// ```
+/// # use stridefuzz::{Kind, Lost, SubjectError, Unsupported};
+/// fn axis(axis: i64) -> Result<usize, SubjectError> {
+///     Ok(usize::try_from(axis)?)
+/// }
+/// assert!(axis(-1).is_err());
+/// ```
 pub type SubjectError = Box<dyn std::error::Error + Send + Sync>;
 
 /// The error with which a subject says that it lacks something, as opposed to refusing it.
+///
+/// ```
+/// # use stridefuzz::{Kind, Lost, SubjectError, Unsupported};
+/// let error: SubjectError = Unsupported("grouped convolutions".into()).into();
+/// assert_eq!(error.to_string(), "unsupported: grouped convolutions");
+/// ```
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("unsupported: {0}")]
 pub struct Unsupported(pub String);
 
 /// The error with which a subject says that a program it started crashed or hung. That is a
 /// finding, and never a refusal.
+///
+/// ```
+/// # use stridefuzz::{Kind, Lost, SubjectError, Unsupported};
+/// let error: SubjectError = Lost { kind: Kind::Hang, how: "never returns".into() }.into();
+/// assert!(error.is::<Lost>());
+/// ```
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{how}")]
 pub struct Lost {
+    /// [`Kind::Crash`] or [`Kind::Hang`].
     pub kind: Kind,
-    /// Follows the operation's name in the finding's title.
+    /// Its first line follows the operation's name in the finding's title. The rest are details.
     pub how: String,
 }

@@ -9,6 +9,10 @@ use crate::panics::{self, Panic};
 use crate::{Blocks, Finding, Kind, Lost, SubjectError, Unsupported, Verdict, source};
 
 /// Where kernels run.
+///
+/// ```
+/// assert_eq!("cuda".parse(), Ok(stridefuzz::Device::Cuda));
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
@@ -209,9 +213,10 @@ impl Failure {
         let finding = match self {
             Self::Unchecked(verdict) => return verdict,
             Self::Fault(fault) => describe(&fault),
-            Self::Lost(Lost { kind, how }) => {
-                Finding::new(kind, format!("{op} {}", first_line(&how))).told_apart_by(&how)
-            }
+            Self::Lost(Lost { kind, how }) => Finding {
+                details: how.lines().skip(1).map(Into::into).collect(),
+                ..Finding::new(kind, format!("{op} {}", first_line(&how))).told_apart_by(&how)
+            },
             Self::Error(message) => {
                 let title = format!("{op} fails on a valid request: {}", first_line(&message));
                 Finding::new(Kind::RejectedValid, title).told_apart_by(&message)

@@ -8,9 +8,18 @@ use crate::family::Profile;
 use crate::{Finding, Verdict, family};
 
 /// A case, with what is found when it runs.
+///
+/// ```
+/// # use stridefuzz::{Failing, Finding, Kind};
+/// let case = "stridefuzz 1 array\na = arange(3)".parse().unwrap();
+/// let failing = Failing { case, finding: Finding::new(Kind::Crash, "arange panics") };
+/// assert_eq!(failing.case.family(), "array");
+/// ```
 #[derive(Clone, Debug)]
 pub struct Failing {
+    /// What was asked of the subject.
     pub case: Case,
+    /// What went wrong.
     pub finding: Finding,
 }
 

@@ -6,32 +6,59 @@ use half::{bf16, f16};
 use strum::{Display, EnumString, VariantArray};
 
 /// The type of an array's elements.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, Number};
+/// assert_eq!("bf16".parse(), Ok(DType::BF16));
+/// assert_eq!(DType::U8.to_string(), "u8");
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum DType {
+    /// One byte, 0 or 1.
     Bool,
+    /// Rust's `i8`.
     I8,
+    /// Rust's `i16`.
     I16,
+    /// Rust's `i32`.
     I32,
+    /// Rust's `i64`.
     I64,
+    /// Rust's `u8`.
     U8,
+    /// Rust's `u16`.
     U16,
+    /// Rust's `u32`.
     U32,
+    /// Rust's `u64`.
     U64,
+    /// IEEE half precision.
     F16,
+    /// The top half of an `f32`.
     BF16,
+    /// Rust's `f32`.
     F32,
+    /// Rust's `f64`.
     F64,
 }
 
 /// An element's value, wide enough for every dtype.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, Number};
+/// assert_eq!(DType::I8.decode(0xff), Number::Int(-1));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Number {
+    /// An integer, or a `bool` as 0 or 1.
     Int(i128),
+    /// A float of any width.
     Float(f64),
 }
 
 /// The precision and range of a binary floating-point type.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub struct FloatFormat {
     /// Significant bits, the implicit one included.
@@ -40,9 +67,20 @@ pub struct FloatFormat {
 }
 
 impl DType {
+    /// Every dtype.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, Number};
+    /// assert!(DType::ALL.contains(&DType::F16));
+    /// ```
     pub const ALL: &[DType] = Self::VARIANTS;
 
     /// Bytes per element.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, Number};
+    /// assert_eq!(DType::BF16.size(), 2);
+    /// ```
     pub fn size(self) -> usize {
         match self {
             Self::Bool | Self::I8 | Self::U8 => 1,
@@ -52,6 +90,7 @@ impl DType {
         }
     }
 
+    #[doc(hidden)]
     pub fn float_format(self) -> Option<FloatFormat> {
         let (precision, max_exponent) = match self {
             Self::F16 => (11, 15),
@@ -66,15 +105,32 @@ impl DType {
         })
     }
 
+    /// Whether it is a floating-point type.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, Number};
+    /// assert!(DType::F16.is_float());
+    /// ```
     pub fn is_float(self) -> bool {
         self.float_format().is_some()
     }
 
+    /// Whether it is an integer type, which `bool` is not.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, Number};
+    /// assert!(DType::U8.is_integer() && !DType::Bool.is_integer());
+    /// ```
     pub fn is_integer(self) -> bool {
         !self.is_float() && self != Self::Bool
     }
 
     /// Whether the type has negative values.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, Number};
+    /// assert!(DType::F32.is_signed() && !DType::U32.is_signed());
+    /// ```
     pub fn is_signed(self) -> bool {
         !matches!(
             self,
@@ -83,6 +139,11 @@ impl DType {
     }
 
     /// The values of `bool` or of an integer type.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, Number};
+    /// assert_eq!(DType::I8.int_range(), -128..=127);
+    /// ```
     pub fn int_range(self) -> RangeInclusive<i128> {
         let count = 1i128 << (8 * self.size());
         match self {
@@ -93,6 +154,11 @@ impl DType {
     }
 
     /// The number that an element's bits stand for.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, Number};
+    /// assert_eq!(DType::F16.decode(0x3c00), Number::Float(1.0));
+    /// ```
     pub fn decode(self, bits: u64) -> Number {
         match self {
             Self::I8 => Number::Int((bits as i8).into()),
@@ -109,6 +175,12 @@ impl DType {
 
     /// The bits of `number` in this type. Floats round once, to nearest even; integers wrap; a float
     /// that becomes an integer is truncated and saturates.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, Number};
+    /// assert_eq!(DType::U8.encode(Number::Int(257)), 1);
+    /// assert_eq!(DType::U8.encode(Number::Float(257.0)), 255);
+    /// ```
     pub fn encode(self, number: Number) -> u64 {
         match (self, number) {
             (Self::Bool, _) => u64::from(number.to_f64() != 0.0),
@@ -143,6 +215,7 @@ impl DType {
     }
 
     /// An element as a case file spells it.
+    #[doc(hidden)]
     pub fn spell(self, bits: u64) -> String {
         match self.decode(bits) {
             Number::Int(n) => n.to_string(),
@@ -159,6 +232,12 @@ impl DType {
 }
 
 impl Number {
+    /// The nearest `f64`.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, Number};
+    /// assert_eq!(Number::Int(3).to_f64(), 3.0);
+    /// ```
     pub fn to_f64(self) -> f64 {
         match self {
             Self::Int(n) => n as f64,
@@ -167,6 +246,11 @@ impl Number {
     }
 
     /// A float is truncated and saturates.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, Number};
+    /// assert_eq!(Number::Float(-2.7).to_i128(), -2);
+    /// ```
     pub fn to_i128(self) -> i128 {
         match self {
             Self::Int(n) => n,
@@ -174,6 +258,12 @@ impl Number {
         }
     }
 
+    /// Whether it is a float that is not a number.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, Number};
+    /// assert!(DType::F16.decode(0x7e00).is_nan());
+    /// ```
     pub fn is_nan(self) -> bool {
         matches!(self, Self::Float(x) if x.is_nan())
     }

@@ -9,13 +9,16 @@ mod case;
 pub mod collective;
 mod dtype;
 pub mod encoding;
+#[doc(hidden)]
 pub mod kernel;
+#[doc(hidden)]
 pub mod syntax;
 
 pub use case::{Case, FORMAT_VERSION, MAX_CASE_BYTES, ParseError};
 pub use dtype::{DType, FloatFormat, Number};
 
 /// Scrambles all 64 bits of `x` (the SplitMix64 step). Stored cases depend on its values.
+#[doc(hidden)]
 pub fn scramble(x: u64) -> u64 {
     let x = x.wrapping_add(0x9e37_79b9_7f4a_7c15);
     let x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);

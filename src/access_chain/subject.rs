@@ -5,6 +5,35 @@ use stridefuzz_oracles::access_chain::{Addressing, Chain};
 use crate::SubjectError;
 
 /// One way to turn a chain into an address: a constant folder, a code generator, a kernel.
+///
+/// ```
+/// use stridefuzz::access_chain::{Addressing, Chain, Rule, Subject};
+/// use stridefuzz::{SubjectError, Test};
+///
+/// /// A constant folder that works in 64 bits.
+/// struct Folder;
+///
+/// impl Subject for Folder {
+///     fn name(&self) -> &'static str {
+///         "folder"
+///     }
+///
+///     fn addressings(&self) -> Vec<Addressing> {
+///         vec![Addressing { rule: Rule::Llvm, pointer_bits: 64, index_bits: 64 }]
+///     }
+///
+///     fn addresses(&mut self, _: Addressing, chains: &[Chain]) -> Result<Vec<Option<u64>>, SubjectError> {
+///         let fold = |chain: &Chain| {
+///             let offsets = chain.terms()?.into_iter().map(|term| term.bytes() as u64);
+///             Ok(Some(offsets.fold(chain.base, u64::wrapping_add)))
+///         };
+///         chains.iter().map(fold).collect()
+///     }
+/// }
+///
+/// let test = Test::new(|harness| Ok(harness.access_chains(vec![Box::new(Folder)])));
+/// test.cases(20).without_corpus().run();
+/// ```
 pub trait Subject {
     /// Names it in findings, and in a case's `via`.
     fn name(&self) -> &'static str;

@@ -10,9 +10,10 @@ mod shrink;
 mod subject;
 
 pub(crate) use compare::{compare_values_at, describe_undefined};
+pub use generate::Target;
 pub(crate) use generate::usual_length;
 #[doc(hidden)]
-pub use generate::{Abilities, Target, generate};
+pub use generate::{Abilities, generate};
 #[doc(hidden)]
 pub use numpy::to_numpy;
 pub(crate) use profile::profile;
@@ -85,11 +86,12 @@ impl<S: Subject> Checker for ArrayChecker<S> {
                 .is_some()
             })
         };
-        Target::VARIANTS
-            .iter()
-            .map(Target::to_string)
-            .filter(has_cases)
-            .collect()
+        let all = self.possible_targets();
+        all.into_iter().filter(has_cases).collect()
+    }
+
+    fn possible_targets(&self) -> Vec<String> {
+        Target::VARIANTS.iter().map(Target::to_string).collect()
     }
 
     fn generate(&self, target: &str, entropy: &mut Entropy<'_>) -> Option<Case> {
@@ -99,7 +101,10 @@ impl<S: Subject> Checker for ArrayChecker<S> {
 
     fn check(&mut self, case: &Case, monitor: &mut Monitor) -> Option<Verdict> {
         match case {
-            Case::Array(program) => Some(check::check(&mut self.subject, monitor, program)),
+            Case::Array(program) => {
+                self.subject.foresee(program);
+                Some(check::check(&mut self.subject, monitor, program))
+            }
             _ => None,
         }
     }

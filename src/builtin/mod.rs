@@ -10,6 +10,12 @@ use self::collective::Collectives;
 use crate::{Harness, SubjectError};
 
 /// Attaches the engine, for every family that it has.
+///
+/// ```
+/// # use stridefuzz::{Device, Harness, builtin};
+/// let harness = Harness::open(Device::Virtual, builtin::attach).unwrap();
+/// assert!(harness.targets().contains(&"matmul".into()));
+/// ```
 pub fn attach(harness: &mut Harness) -> Result<(), SubjectError> {
     harness.array(Arrays::open()?);
     harness.access_chains(vec![Box::new(Records(stridefuzz_engine::Device::open(0)?))]);

@@ -9,6 +9,17 @@ use crate::sizes::HUGE;
 use crate::{Agreement, Failure, Finding, Monitor, SubjectError, Verdict};
 
 /// Fills and reads a subject's buffers where they lie on the device.
+///
+/// ```
+/// # use stridefuzz::{SubjectError, collective::*};
+/// # fn allocate(_: usize) -> u64 { 0 }
+/// # fn launch(_: &Collective, _: &[[u64; 2]]) -> Result<(), SubjectError> { Ok(()) }
+/// fn run_large(call: &Collective, probe: &mut Probe<'_>) -> Result<(), SubjectError> {
+///     let buffers = |rank| [Side::Send, Side::Receive].map(|side| allocate(call.buffer_len(rank, side)));
+///     let addresses: Vec<_> = call.ranks().map(buffers).collect();
+///     probe.around(&addresses, || launch(call, &addresses))
+/// }
+/// ```
 pub struct Probe<'a> {
     call: &'a Collective,
     memory: DeviceMemory,
@@ -52,6 +63,14 @@ pub(super) fn judge(
 impl Probe<'_> {
     /// Fills the buffers, lets `make_call` run, and reads them. `addresses` has each rank's send
     /// buffer and its receive buffer.
+    ///
+    /// ```
+    /// # use stridefuzz::{SubjectError, collective::*};
+    /// # fn launch() -> Result<(), SubjectError> { Ok(()) }
+    /// fn with_two_ranks(probe: &mut Probe<'_>, a: [u64; 2], b: [u64; 2]) -> Result<(), SubjectError> {
+    ///     probe.around(&[a, b], launch)
+    /// }
+    /// ```
     pub fn around(
         &mut self,
         addresses: &[[u64; 2]],

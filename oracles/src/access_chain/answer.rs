@@ -2,6 +2,15 @@
 
 use super::{Addressing, Chain, Index, Rule, Step, Type, wrap};
 
+/// Why a chain has no address.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, access_chain::*};
+/// let (root, first) = (Type::Scalar(DType::F32), Index::variable(32, -1));
+/// let chain = Chain { root, base: 0, first, steps: vec![] };
+/// let too_deep = Chain { steps: vec![Step::Field(0)], ..chain };
+/// assert!(matches!(too_deep.terms(), Err(NoAddress::Invalid(_))));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum NoAddress {
     /// The chain does not fit its type, and a subject must refuse it.
@@ -13,11 +22,21 @@ pub enum NoAddress {
 }
 
 /// What one step adds to the offset.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, access_chain::*};
+/// let term = Term::Scaled { index: Index::constant(32, -2), scale: 4, length: None };
+/// assert_eq!(term.bytes(), -8);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Term {
+    /// A field's offset.
     Bytes(i128),
+    /// An index times a stride.
     Scaled {
+        /// The index.
         index: Index,
+        /// The stride, in bytes.
         scale: i128,
         /// The bound of the index. The first has none.
         length: Option<u64>,
@@ -26,6 +45,13 @@ pub enum Term {
 
 impl Chain {
     /// A term for the first index and one for each step.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, access_chain::*};
+    /// let (root, first) = (Type::Scalar(DType::F32), Index::variable(32, -1));
+    /// let chain = Chain { root, base: 0, first, steps: vec![] };
+    /// assert_eq!(chain.terms(), Ok(vec![Term::Scaled { index: first, scale: 4, length: None }]));
+    /// ```
     pub fn terms(&self) -> Result<Vec<Term>, NoAddress> {
         let invalid = |why| Err(NoAddress::Invalid(why));
         let mut terms = vec![Term::Scaled {
@@ -77,10 +103,26 @@ impl Chain {
     }
 
     /// The offset from the base in bytes, with nothing wrapped.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, access_chain::*};
+    /// let (root, first) = (Type::Scalar(DType::F32), Index::variable(32, -1));
+    /// let chain = Chain { root, base: 0, first, steps: vec![] };
+    /// assert_eq!(chain.exact_offset(), Ok(-4));
+    /// ```
     pub fn exact_offset(&self) -> Result<i128, NoAddress> {
         Ok(self.terms()?.iter().map(Term::bytes).sum())
     }
 
+    /// The address that a subject must give.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, access_chain::*};
+    /// let (root, first) = (Type::Scalar(DType::F32), Index::variable(32, -1));
+    /// let chain = Chain { root, base: 0, first, steps: vec![] };
+    /// let addressing = Addressing { rule: Rule::Llvm, pointer_bits: 32, index_bits: 32 };
+    /// assert_eq!(chain.address(addressing), Ok(0xffff_fffc));
+    /// ```
     pub fn address(&self, addressing: Addressing) -> Result<u64, NoAddress> {
         let terms = self.terms()?;
         let exact: i128 = terms.iter().map(Term::bytes).sum();
@@ -108,6 +150,12 @@ impl Chain {
 }
 
 impl Term {
+    /// Its value, with nothing wrapped.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, access_chain::*};
+    /// assert_eq!(Term::Bytes(8).bytes(), 8);
+    /// ```
     pub fn bytes(&self) -> i128 {
         match *self {
             Self::Bytes(bytes) => bytes,
@@ -115,6 +163,13 @@ impl Term {
         }
     }
 
+    /// Whether its index, if it has a bound, keeps to it.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, access_chain::*};
+    /// let term = Term::Scaled { index: Index::constant(32, 4), scale: 4, length: Some(4) };
+    /// assert!(!term.is_in_bounds());
+    /// ```
     pub fn is_in_bounds(&self) -> bool {
         match *self {
             Self::Scaled {

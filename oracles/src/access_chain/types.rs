@@ -4,8 +4,15 @@ use crate::DType;
 
 /// The most bytes in a type. LLVM counts a size's bits in 64, and with this limit an `i128` holds
 /// the exact offset of any chain that can be written.
+#[doc(hidden)]
 pub const MAX_SIZE: i128 = 1 << 52;
 
+/// A type that a chain walks through.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, access_chain::*};
+/// assert_eq!(Type::Vector(DType::F32, 3).size(), 16);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub enum Type {
     /// Aligned to its size.
@@ -14,14 +21,24 @@ pub enum Type {
     Vector(DType, u32),
     /// An explicit stride is in bytes, and makes the alignment 1.
     Array {
+        /// The type of each.
         element: Box<Type>,
+        /// How many there are.
         length: u64,
+        /// The bytes from one to the next, if that is not an element's size.
         stride: Option<u64>,
     },
+    /// Fields, and where they lie.
     Struct(Vec<Type>, Placement),
 }
 
 /// Where a struct's fields lie.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, access_chain::*};
+/// let fields = vec![Type::Scalar(DType::I8), Type::Scalar(DType::F64)];
+/// assert_eq!(Type::Struct(fields, Placement::Packed).size(), 9);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub enum Placement {
     /// As in C: each field aligned, and the size padded to the largest alignment.
@@ -33,8 +50,15 @@ pub enum Placement {
 }
 
 impl Type {
+    #[doc(hidden)]
     pub const VECTOR_LENGTHS: [u32; 5] = [2, 3, 4, 8, 16];
 
+    /// An array with no gaps between its elements.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, access_chain::*};
+    /// assert_eq!(Type::array(Type::Scalar(DType::F32), 10).size(), 40);
+    /// ```
     pub fn array(element: Self, length: u64) -> Self {
         Self::Array {
             element: element.into(),
@@ -44,6 +68,13 @@ impl Type {
     }
 
     /// In bytes, with any padding at the end.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, access_chain::*};
+    /// let fields = vec![Type::Scalar(DType::I8), Type::Scalar(DType::F64)];
+    /// let pair = Type::Struct(fields, Placement::Natural);
+    /// assert_eq!(pair.size(), 16);
+    /// ```
     pub fn size(&self) -> i128 {
         match self {
             Self::Scalar(dtype) => dtype.size() as i128,
@@ -58,6 +89,14 @@ impl Type {
         }
     }
 
+    /// In bytes.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, access_chain::*};
+    /// let fields = vec![Type::Scalar(DType::I8), Type::Scalar(DType::F64)];
+    /// let pair = Type::Struct(fields, Placement::Natural);
+    /// assert_eq!(pair.alignment(), 8);
+    /// ```
     pub fn alignment(&self) -> i128 {
         match self {
             Self::Scalar(_) | Self::Vector(..) => self.size(),
@@ -74,6 +113,11 @@ impl Type {
     }
 
     /// The bytes from one element of an array or a vector to the next. Other types have none.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, access_chain::*};
+    /// assert_eq!(Type::array(Type::Vector(DType::F32, 3), 2).stride(), 16);
+    /// ```
     pub fn stride(&self) -> i128 {
         match self {
             Self::Vector(dtype, _) => dtype.size() as i128,
@@ -85,6 +129,13 @@ impl Type {
     }
 
     /// The bytes that each field of a struct takes. Other types have none.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, access_chain::*};
+    /// let fields = vec![Type::Scalar(DType::I8), Type::Scalar(DType::F64)];
+    /// let pair = Type::Struct(fields, Placement::Natural);
+    /// assert_eq!(pair.fields(), [0..1, 8..16]);
+    /// ```
     pub fn fields(&self) -> Vec<std::ops::Range<i128>> {
         let Self::Struct(fields, placement) = self else {
             return Vec::new();
@@ -103,6 +154,13 @@ impl Type {
     }
 
     /// The types directly inside an array or a struct.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, access_chain::*};
+    /// let fields = vec![Type::Scalar(DType::I8), Type::Scalar(DType::F64)];
+    /// let pair = Type::Struct(fields, Placement::Natural);
+    /// assert_eq!(pair.parts()[1], Type::Scalar(DType::F64));
+    /// ```
     pub fn parts(&self) -> &[Self] {
         match self {
             Self::Array { element, .. } => std::slice::from_ref(element),
@@ -112,6 +170,11 @@ impl Type {
     }
 
     /// Why this type or a part of it has no layout. The other methods need one.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, access_chain::*};
+    /// assert!(Type::Vector(DType::F32, 5).flaw().is_some());
+    /// ```
     pub fn flaw(&self) -> Option<&'static str> {
         self.parts()
             .iter()

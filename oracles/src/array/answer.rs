@@ -7,6 +7,7 @@ use std::sync::Arc;
 use crate::{DType, Number};
 
 /// The right answer for one element.
+#[doc(hidden)]
 #[derive(Clone, Debug, PartialEq)]
 pub enum Answer {
     /// These bits. Any NaN stands for any other.
@@ -20,6 +21,7 @@ pub enum Answer {
 }
 
 /// The values that an element may take.
+#[doc(hidden)]
 #[derive(Clone, Debug, PartialEq)]
 pub struct Choices {
     values: Arc<[u64]>,
@@ -55,6 +57,7 @@ impl Deref for Choices {
 }
 
 /// The right answers for a result's elements, in row-major order.
+#[doc(hidden)]
 #[derive(Clone, Debug, PartialEq)]
 pub enum Expected {
     Exact(Vec<u64>),

@@ -11,25 +11,67 @@ use crate::syntax::{Arguments, Expr, Kind, SyntaxError};
 use crate::{DType, Number, scramble};
 
 /// A new row-major array.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::*};
+/// let input = Input { dtype: DType::U8, shape: vec![2], fill: Fill::Values(vec![7, 9]) };
+/// assert_eq!(Op::Input(input).name(), "input");
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Input {
+    /// The elements' type.
     pub dtype: DType,
+    /// The length of each axis.
     pub shape: Vec<usize>,
+    /// The elements' values.
     pub fill: Fill,
 }
 
+/// What an [`Input`] holds.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::*};
+/// let digits = Fill::Range { low: 0, high: 10, seed: 1 };
+/// assert!(digits.element(DType::U8, 5) < 10);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub enum Fill {
     /// Each element is a function of the seed and of its position.
-    Formula { data: Data, seed: u64 },
+    Formula {
+        /// The kind of values.
+        data: Data,
+        /// Chooses among the formulas.
+        seed: u64,
+    },
     /// Integers in `low..high`, likewise.
-    Range { low: i128, high: i128, seed: u64 },
+    Range {
+        /// The least value.
+        low: i128,
+        /// One more than the greatest.
+        high: i128,
+        /// Chooses among the formulas.
+        seed: u64,
+    },
     /// Floats in `low..high`, likewise.
-    Between { low: f64, high: f64, seed: u64 },
+    Between {
+        /// The least value.
+        low: f64,
+        /// Above every value.
+        high: f64,
+        /// Chooses among the formulas.
+        seed: u64,
+    },
     /// Each element's bits, in row-major order.
     Values(Vec<u64>),
 }
 
+/// The kinds of values that a [`Fill::Formula`] has.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::*};
+/// let bits = Fill::Formula { data: Data::Exact, seed: 1 }.element(DType::F32, 0);
+/// assert_eq!(DType::F32.decode(bits).to_f64().fract(), 0.0);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum Data {
@@ -58,6 +100,7 @@ pub(super) fn planted(low: u64, high: u64) -> impl Iterator<Item = u64> {
 
 impl Fill {
     /// If it is sparse, the positions below `count` that do not hold zero.
+    #[doc(hidden)]
     pub fn planted(&self, count: u64) -> Option<impl Iterator<Item = u64> + use<>> {
         let last = count.checked_sub(1)?;
         matches!(
@@ -71,6 +114,11 @@ impl Fill {
     }
 
     /// The bits of the element at a row-major position.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, array::*};
+    /// assert_eq!(Fill::Values(vec![7, 9]).element(DType::U8, 1), 9);
+    /// ```
     pub fn element(&self, dtype: DType, position: u64) -> u64 {
         let hash = |seed| scramble(scramble(seed) ^ position);
         match *self {
@@ -186,6 +234,12 @@ fn special(dtype: DType, hash: u64) -> Number {
 
 impl Input {
     /// The elements' bits, in row-major order.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, array::*};
+    /// let input = Input { dtype: DType::U8, shape: vec![2], fill: Fill::Values(vec![7, 9]) };
+    /// assert_eq!(input.bits(), [7, 9]);
+    /// ```
     pub fn bits(&self) -> Vec<u64> {
         let count: usize = self.shape.iter().product();
         (0..count as u64)

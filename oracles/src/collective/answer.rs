@@ -41,6 +41,13 @@ impl Collective {
     }
 
     /// Each rank's memory before the call. Inputs are a hash of the rank and of their position.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{Case, collective::*};
+    /// let text = "stridefuzz 1 collective\nranks(2)\nelement(u8)\ngather(counts=3, root=0)";
+    /// let Ok(Case::Collective(call)) = text.parse() else { panic!() };
+    /// assert_eq!(call.before().len(), 2);
+    /// ```
     pub fn before(&self) -> Vec<Memory> {
         let memory = |rank: usize| {
             let role = self.role(rank);
@@ -67,6 +74,16 @@ impl Collective {
     }
 
     /// Each rank's memory after the call. But for [`Collective::scratch`], no other byte may change.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{Case, collective::*};
+    /// let text = "stridefuzz 1 collective\nranks(2)\nelement(u8)\ngather(counts=3, root=0)";
+    /// let Ok(Case::Collective(call)) = text.parse() else { panic!() };
+    /// let before = call.before();
+    /// let sent = before[1].send.load(call.element, call.role(1).inputs[0]);
+    /// let root = &call.after(&before)[0];
+    /// assert_eq!(root.receive.load(call.element, call.role(0).outputs[1]), sent);
+    /// ```
     pub fn after(&self, before: &[Memory]) -> Vec<Memory> {
         let inputs = |rank: usize| -> Vec<Vec<u8>> {
             let role = self.role(rank);
@@ -92,6 +109,13 @@ impl Collective {
 
     /// Elements of a receive buffer that may end up holding anything: in place, a scattered
     /// reduction's input is longer than its result.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{Case, collective::*};
+    /// let text = "stridefuzz 1 collective\nranks(2)\nelement(u8)\ngather(counts=3, root=0)";
+    /// let Ok(Case::Collective(call)) = text.parse() else { panic!() };
+    /// assert_eq!(call.scratch(0), None);
+    /// ```
     pub fn scratch(&self, rank: usize) -> Option<Block> {
         (self.in_place && self.operation.scatters_a_reduction()).then(|| {
             let start = self.count(rank, rank);
@@ -154,6 +178,11 @@ impl Collective {
 
 impl DType {
     /// The bits of each of the numbers in `bytes`.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::DType;
+    /// assert!(DType::U16.unpack(&[1, 0, 0, 1]).eq([1, 256]));
+    /// ```
     pub fn unpack(self, bytes: &[u8]) -> impl Iterator<Item = u64> {
         let bits = |number: &[u8]| {
             number
@@ -164,6 +193,11 @@ impl DType {
     }
 
     /// The bytes of numbers with these bits.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::DType;
+    /// assert_eq!(DType::U16.pack([1, 256].into_iter()), [1, 0, 0, 1]);
+    /// ```
     pub fn pack(self, numbers: impl Iterator<Item = u64>) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(numbers.size_hint().0 * self.size() + 8);
         for bits in numbers {

@@ -8,6 +8,7 @@ use super::{Block, Collective, MARGIN, Side};
 use crate::array::{Data, Fill};
 
 /// What a number must be after the call.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Answer {
     Result(u64),
@@ -19,6 +20,13 @@ pub enum Answer {
 
 impl Collective {
     /// The bytes to allocate, with a [`MARGIN`] at each end.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{Case, collective::*};
+    /// let text = "stridefuzz 1 collective\nranks(2)\nelement(u8)\ngather(counts=3, root=0)";
+    /// let Ok(Case::Collective(call)) = text.parse() else { panic!() };
+    /// assert_eq!(call.buffer_len(0, Side::Receive), 2 * 3 + 2 * MARGIN);
+    /// ```
     pub fn buffer_len(&self, rank: usize, side: Side) -> usize {
         let role = self.role(rank);
         let used = role.blocks(side).filter(|block| block.count > 0);
@@ -26,6 +34,7 @@ impl Collective {
     }
 
     /// The positions of a block's numbers. An empty block may lie anywhere, so it is given the first.
+    #[doc(hidden)]
     pub fn positions(&self, block: Block) -> Range<u64> {
         let margin = MARGIN / self.element.dtype.size();
         let start = if block.count > 0 { block.start } else { 0 };
@@ -34,6 +43,7 @@ impl Collective {
     }
 
     /// The number at each position of a buffer before the call.
+    #[doc(hidden)]
     pub fn formula(&self, rank: usize, side: Side) -> Fill {
         let seed = 2 * rank as u64 + side as u64;
         match self.operands() {
@@ -49,6 +59,7 @@ impl Collective {
     }
 
     /// What must be at each position of a buffer after the call, if all began as their formulas.
+    #[doc(hidden)]
     pub fn answers(&self, rank: usize, side: Side) -> impl Fn(u64) -> Answer {
         let dtype = self.element.dtype;
         let roles: Vec<_> = self.ranks().map(|rank| self.role(rank)).collect();

@@ -7,12 +7,27 @@ use super::{Block, Element, Side};
 use crate::scramble;
 
 /// How many bytes are watched on each side of an element. Element 0 starts this far into a buffer.
+///
+/// ```
+/// # use stridefuzz_oracles::{Case, collective::*};
+/// let text = "stridefuzz 1 collective\nranks(2)\nelement(u8)\ngather(counts=3, root=0)";
+/// let Ok(Case::Collective(call)) = text.parse() else { panic!() };
+/// assert_eq!(call.buffer_len(1, Side::Send), MARGIN + 3 + MARGIN);
+/// ```
 pub const MARGIN: usize = 64;
 
 /// A buffer up to this long is watched whole.
 const WHOLE: usize = 16 << 10;
 
 /// The watched bytes of one buffer. Nothing is said of the others, which need no real memory.
+///
+/// ```
+/// # use stridefuzz_oracles::{Case, collective::*};
+/// let text = "stridefuzz 1 collective\nranks(2)\nelement(u8)\ngather(counts=3, root=0)";
+/// let Ok(Case::Collective(call)) = text.parse() else { panic!() };
+/// let Memory { send: mut image, .. } = call.before().remove(1);
+/// assert_eq!(image.len, call.buffer_len(1, Side::Send));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Image {
     /// The bytes to allocate, with a [`MARGIN`] at each end.
@@ -26,14 +41,25 @@ pub struct Image {
 }
 
 /// A rank's two buffers.
+///
+/// ```
+/// # use stridefuzz_oracles::{Case, collective::*};
+/// let text = "stridefuzz 1 collective\nranks(2)\nelement(u8)\ngather(counts=3, root=0)";
+/// let Ok(Case::Collective(call)) = text.parse() else { panic!() };
+/// let memory: Vec<Memory> = call.before();
+/// assert_eq!(memory[0][Side::Send], memory[0].send);
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Memory {
+    /// MPI's `sendbuf`.
     pub send: Image,
+    /// MPI's `recvbuf`.
     pub receive: Image,
 }
 
 impl Element {
     /// The bytes of a buffer that a block's data lies in.
+    #[doc(hidden)]
     pub fn runs(self, block: Block) -> impl Iterator<Item = Range<usize>> {
         let per_run = if self.is_dense() {
             block.count.max(1)
@@ -84,6 +110,18 @@ impl Image {
     }
 
     /// Each window's offset in the buffer, with its contents.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{Case, collective::*};
+    /// let text = "stridefuzz 1 collective\nranks(2)\nelement(u8)\ngather(counts=3, root=0)";
+    /// let Ok(Case::Collective(call)) = text.parse() else { panic!() };
+    /// let Memory { send: mut image, .. } = call.before().remove(1);
+    /// let mut buffer = vec![0; image.len];
+    /// for (offset, bytes) in image.pieces() {
+    ///     buffer[offset..][..bytes.len()].copy_from_slice(bytes);
+    /// }
+    /// assert_eq!(buffer, image.bytes);
+    /// ```
     pub fn pieces(&self) -> impl Iterator<Item = (usize, &[u8])> {
         self.windows
             .iter()
@@ -91,6 +129,20 @@ impl Image {
     }
 
     /// Has `read` fill each window, given its offset in the buffer.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{Case, collective::*};
+    /// let text = "stridefuzz 1 collective\nranks(2)\nelement(u8)\ngather(counts=3, root=0)";
+    /// let Ok(Case::Collective(call)) = text.parse() else { panic!() };
+    /// let Memory { send: mut image, .. } = call.before().remove(1);
+    /// let buffer = vec![7; image.len];
+    /// let read = |offset: usize, bytes: &mut [u8]| {
+    ///     bytes.copy_from_slice(buffer.get(offset..offset + bytes.len()).ok_or("too short")?);
+    ///     Ok::<_, &str>(())
+    /// };
+    /// image.refill(read).unwrap();
+    /// assert_eq!(image[MARGIN..MARGIN + 1], [7]);
+    /// ```
     pub fn refill<E>(
         &mut self,
         mut read: impl FnMut(usize, &mut [u8]) -> Result<(), E>,
@@ -102,6 +154,14 @@ impl Image {
     }
 
     /// The data of a block, packed.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{Case, collective::*};
+    /// let text = "stridefuzz 1 collective\nranks(2)\nelement(u8)\ngather(counts=3, root=0)";
+    /// let Ok(Case::Collective(call)) = text.parse() else { panic!() };
+    /// let Memory { send: mut image, .. } = call.before().remove(1);
+    /// assert_eq!(image.load(call.element, call.role(1).inputs[0]).len(), 3);
+    /// ```
     pub fn load(&self, element: Element, block: Block) -> Vec<u8> {
         element
             .runs(block)
@@ -110,6 +170,16 @@ impl Image {
             .concat()
     }
 
+    /// Writes packed data to a block.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{Case, collective::*};
+    /// let text = "stridefuzz 1 collective\nranks(2)\nelement(u8)\ngather(counts=3, root=0)";
+    /// let Ok(Case::Collective(call)) = text.parse() else { panic!() };
+    /// let Memory { send: mut image, .. } = call.before().remove(1);
+    /// image.store(call.element, Block { start: 1, count: 2 }, &[7, 9]);
+    /// assert_eq!(image[MARGIN + 1..MARGIN + 3], [7, 9]);
+    /// ```
     pub fn store(&mut self, element: Element, block: Block, mut data: &[u8]) {
         for run in element.runs(block) {
             let (head, rest) = data.split_at(run.len());

@@ -5,9 +5,24 @@
 use super::{Block, Collective, Counting, MARGIN, Operation, Reduction, Side};
 use crate::DType;
 
+/// The most ranks in a call.
+///
+/// ```
+/// # use stridefuzz_oracles::{Case, collective::*};
+/// let text = "stridefuzz 1 collective\nranks(2)\nelement(u8)\ngather(counts=3, root=0)";
+/// let Ok(Case::Collective(call)) = text.parse() else { panic!() };
+/// assert!(Collective { groups: vec![MAX_RANKS + 1], ..call }.validate().is_err());
+/// ```
 pub const MAX_RANKS: usize = 16;
 
 /// Lanes are C `int`s. So are counts and displacements, but in a large call.
+///
+/// ```
+/// # use stridefuzz_oracles::{Case, collective::*};
+/// let text = "stridefuzz 1 collective\nranks(2)\nelement(u8)\ngather(counts=3, root=0)";
+/// let Ok(Case::Collective(call)) = text.parse() else { panic!() };
+/// assert!(Collective { counts: vec![MAX_COUNT + 1], ..call }.is_large());
+/// ```
 pub const MAX_COUNT: usize = i32::MAX as usize;
 
 /// Of one buffer, which is sparse.
@@ -25,6 +40,14 @@ fn require(holds: bool, otherwise: &str) -> Result<(), String> {
 
 impl Collective {
     /// Says which rule or limit the call breaks, if any.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{Case, collective::*};
+    /// let text = "stridefuzz 1 collective\nranks(2)\nelement(u8)\ngather(counts=3, root=0)";
+    /// let Ok(Case::Collective(call)) = text.parse() else { panic!() };
+    /// assert!(call.validate().is_ok());
+    /// assert!(Collective { root: 2, ..call }.validate().is_err());
+    /// ```
     pub fn validate(&self) -> Result<(), String> {
         self.validate_arguments()?;
         self.validate_counts()?;
@@ -58,7 +81,14 @@ impl Collective {
     }
 
     /// Whether the call has too much data to hold, or a number that no C `int` holds. The oracle
-    /// then has [`Collective::formula`] and [`Collective::answers`] in place of whole buffers.
+    /// then has formulas in place of whole buffers.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{Case, collective::*};
+    /// let text = "stridefuzz 1 collective\nranks(2)\nelement(u8)\ngather(counts=3, root=0)";
+    /// let Ok(Case::Collective(call)) = text.parse() else { panic!() };
+    /// assert!(Collective { counts: vec![1 << 31], ..call }.is_large());
+    /// ```
     pub fn is_large(&self) -> bool {
         let watched = self.element.extent.min(self.element.size() + 2 * MARGIN);
         self.largest_number() > MAX_COUNT || self.elements().saturating_mul(watched) > MAX_WATCHED

@@ -7,24 +7,43 @@ use strum::{Display, EnumString, VariantArray};
 
 use super::swizzle;
 
+/// A DS instruction as assembly spells it. It need not be a valid one.
+///
+/// ```
+/// # use stridefuzz_oracles::encoding::*;
+/// let instruction: Instruction = "ds_read_b32 v1, v2 offset:16".parse().unwrap();
+/// assert_eq!(instruction.offsets, [Some(16), None, None]);
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Instruction {
+    /// Its name.
     pub mnemonic: String,
+    /// In the order in which they are written.
     pub operands: Vec<Register>,
-    /// In the order of [`Modifier`].
+    /// `offset`, `offset0` and `offset1`, where they are written.
     pub offsets: [Option<i64>; 3],
+    /// Whether it works on the global data share.
     pub gds: bool,
 }
 
 /// `v7` or `v[6:7]`.
+///
+/// ```
+/// # use stridefuzz_oracles::encoding::*;
+/// let pair = Register { scalar: false, first: 6, last: 7 };
+/// assert_eq!(pair.to_string(), "v[6:7]");
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Register {
     /// A scalar register, which no DS instruction takes.
     pub scalar: bool,
+    /// The number of the first register.
     pub first: u64,
+    /// The number of the last, which may be the first.
     pub last: u64,
 }
 
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum Modifier {
@@ -46,6 +65,7 @@ impl Modifier {
 
 impl Register {
     /// `count` vector registers from `first` on.
+    #[doc(hidden)]
     pub fn vector(first: u64, count: u8) -> Self {
         Self {
             scalar: false,
@@ -57,6 +77,7 @@ impl Register {
 
 impl Instruction {
     /// The offsets that are written out.
+    #[doc(hidden)]
     pub fn modifiers(&self) -> impl Iterator<Item = (Modifier, i64)> {
         let all = Modifier::VARIANTS.iter().zip(self.offsets);
         all.filter_map(|(&modifier, value)| Some((modifier, value?)))

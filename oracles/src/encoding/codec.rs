@@ -4,11 +4,24 @@ use super::table::UNDOCUMENTED_OPCODE;
 use super::{Definition, Gds, Instruction, Isa, Modifier, Offsets, Register, swizzle, table};
 
 /// An instruction's bytes, as they lie in memory.
+///
+/// ```
+/// # use stridefuzz_oracles::encoding::*;
+/// let word: Word = [0x00, 0x00, 0x24, 0xd8, 0x02, 0x04, 0x00, 0x00];
+/// assert_eq!(Isa::Vi.opcode_of(word), Some(18));
+/// ```
 pub type Word = [u8; 8];
 
 /// What a tool has to do with a request.
+///
+/// ```
+/// # use stridefuzz_oracles::encoding::*;
+/// let instruction = "ds_min_f32 v2, v4, v6".parse().unwrap();
+/// assert!(matches!(Isa::Vi.assemble(&instruction), Answer::Refuse(_)));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Answer<T> {
+    /// It has to give this.
     Must(T),
     /// It may refuse, since the ISA does not settle that. Otherwise it gives this.
     May(T),
@@ -34,6 +47,11 @@ impl<T> Answer<T> {
     }
 
     /// What a tool gives if it does not refuse.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::encoding::*;
+    /// assert_eq!(Answer::May(1).value(), Some(&1));
+    /// ```
     pub fn value(&self) -> Option<&T> {
         match self {
             Self::Must(value) | Self::May(value) => Some(value),
@@ -53,27 +71,48 @@ impl Isa {
     }
 
     /// An instruction with no operand bits set.
+    #[doc(hidden)]
     pub fn bare_word(self, opcode: u8, gds: bool) -> Word {
         (DS << 26 | (u64::from(opcode) << 1 | u64::from(gds)) << self.gds_bit()).to_le_bytes()
     }
 
     /// The opcode field, if this is a DS instruction.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::encoding::*;
+    /// assert_eq!(Isa::Vi.opcode_of([0; 8]), None);
+    /// ```
     pub fn opcode_of(self, word: Word) -> Option<u8> {
         let bits = u64::from_le_bytes(word);
         (bits >> 26 & 63 == DS).then_some((bits >> (self.gds_bit() + 1)) as u8)
     }
 
+    #[doc(hidden)]
     pub fn definition_of(self, word: Word) -> Option<&'static Definition> {
         let opcode = self.opcode_of(word)?;
         table().iter().find(|row| row.opcode(self) == Some(opcode))
     }
 
+    /// What an assembler has to do with an instruction.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::encoding::*;
+    /// let word = [0x00, 0x00, 0x24, 0xd8, 0x02, 0x04, 0x00, 0x00];
+    /// assert_eq!(Isa::Vi.assemble(&"ds_min_f32 v2, v4".parse().unwrap()), Answer::Must(word));
+    /// ```
     pub fn assemble(self, instruction: &Instruction) -> Answer<Word> {
         instruction
             .definition()
             .map_or(Answer::Unknown, |row| row.encode(self, instruction))
     }
 
+    /// What a disassembler has to do with a word.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::encoding::*;
+    /// let answer = Isa::Vi.disassemble([0x00, 0x00, 0x24, 0xd8, 0x02, 0x04, 0x00, 0x00]);
+    /// assert_eq!(answer.value().unwrap().to_string(), "ds_min_f32 v2, v4");
+    /// ```
     pub fn disassemble(self, word: Word) -> Answer<Instruction> {
         match (self.definition_of(word), self.opcode_of(word)) {
             (Some(row), _) => row.decode(self, word),
@@ -87,11 +126,13 @@ impl Isa {
 }
 
 impl Instruction {
+    #[doc(hidden)]
     pub fn definition(&self) -> Option<&'static Definition> {
         table().iter().find(|row| row.mnemonic == self.mnemonic)
     }
 
     /// Whether the two differ at most in spelling: offsets of zero, or equivalent swizzles.
+    #[doc(hidden)]
     pub fn means_the_same(&self, other: &Self) -> bool {
         let is_swizzle = self
             .definition()

@@ -7,6 +7,7 @@ use strum::VariantArray;
 
 use super::Isa::{self, Ci, Gfx9, Vi};
 
+#[doc(hidden)]
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Definition {
     pub mnemonic: String,
@@ -20,6 +21,7 @@ pub struct Definition {
     pub disputed: Option<Isa>,
 }
 
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Offsets {
     None,
@@ -32,6 +34,7 @@ pub enum Offsets {
 }
 
 /// Whether the instruction works on the global data share.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Gds {
     Optional,
@@ -43,6 +46,7 @@ pub enum Gds {
 /// `ds_condxchg32_rtn_b128`, which CI and VI list without its operands.
 pub(super) const UNDOCUMENTED_OPCODE: u8 = 253;
 
+#[doc(hidden)]
 pub fn table() -> &'static [Definition] {
     static TABLE: LazyLock<Vec<Definition>> = LazyLock::new(|| {
         let mut table = [regular(32, 1, 0), regular(64, 2, 64), irregular()].concat();

@@ -8,6 +8,7 @@ use crate::syntax::{Document, Expr, SyntaxError, quote};
 type Read<T> = Result<T, SyntaxError>;
 
 /// Bytes as a case spells them: `00 00 48 d8`.
+#[doc(hidden)]
 pub fn hex(bytes: &[u8]) -> String {
     let pairs: Vec<_> = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
     pairs.join(" ")

@@ -17,6 +17,7 @@ use super::{Answer, Array, Conventions, Expected, Layout, NoResult, Op, Program}
 use crate::{DType, Number};
 
 /// A program with the steps whose results the subject shows.
+#[doc(hidden)]
 #[derive(Clone, Debug)]
 pub struct Chain {
     pub program: Program,

@@ -4,7 +4,8 @@ use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-use stridefuzz::array::{Host, Layout, Op, Subject};
+use stridefuzz::array::ops::Copy;
+use stridefuzz::array::{Host, Layout, Op, Order, Subject};
 use stridefuzz::{Case, SubjectError, Test, Unsupported};
 use tempfile::TempDir;
 
@@ -40,7 +41,7 @@ impl Subject for Copier {
     type Tensor = Host;
 
     fn supports(&self, op: &Op, _: &[&Layout]) -> bool {
-        matches!(op, Op::Input(_) | Op::Copy(_))
+        matches!(op, Op::Input(_) | Op::Copy(Copy { order: Order::C }))
     }
 
     fn upload(&mut self, host: &Host) -> Result<Host, SubjectError> {
@@ -84,7 +85,10 @@ fn a_segfault_fails_with_a_small_case() {
         message.starts_with("crash: reshape dies of SIGSEGV\n\n"),
         "{message}"
     );
-    assert!(case_in(&message).contains("input(f32, [0"), "{message}");
+    assert!(
+        case_in(&message).ends_with("b = reshape(a, [0])\n"),
+        "{message}"
+    );
 }
 
 #[test]
@@ -95,7 +99,10 @@ fn a_hang_fails_with_a_small_case() {
         message.starts_with("hang: reshape never returns"),
         "{message}"
     );
-    assert!(case_in(&message).contains("input(f32, [0"), "{message}");
+    assert!(
+        case_in(&message).ends_with("b = reshape(a, [0])\n"),
+        "{message}"
+    );
 }
 
 #[test]
@@ -164,7 +171,7 @@ fn every_file_of_the_corpus_that_fails_is_named() {
     let message = failure(planted("strided:merges-any-axes").corpus(folder.path()));
     for part in [
         "a.case: line 2",
-        "b.case: wrong-value: reshape gives a view",
+        "b.case: wrong-shape: reshape gives a view",
         "c.case: not checked: the subject lacks exp",
         "d.case: line 1",
         "e.case: line 1",
