@@ -11,6 +11,9 @@ use super::cases;
 use crate::{array, kernel, source};
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  stridefuzz export stridefuzz-out/findings/rowsum-out-of-bounds.case > repro.cu
+  stridefuzz export stridefuzz-out/findings/sum-wrong-value.case > repro.py")]
 pub struct Export {
     /// A case file: a kernel case gives a CUDA program, and an array case a NumPy script
     case: PathBuf,

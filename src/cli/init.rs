@@ -10,8 +10,12 @@ use clap::Args;
 use crate::kernel;
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  stridefuzz init rowsum.cu
+  stridefuzz init attention.cu -- -Iinclude -DTILE=64
+  stridefuzz init softmax.py --output tests/softmax.toml")]
 pub struct Init {
-    /// A .cu or .ptx file
+    /// A .cu or .ptx file, or a .py file with Triton kernels
     source: PathBuf,
     /// Where to write the kernel file; it must not exist [default: SOURCE with the extension .toml]
     #[arg(long, short, value_name = "FILE")]

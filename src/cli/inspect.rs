@@ -3,14 +3,18 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
 use clap::Args;
 use stridefuzz_vgpu::{KernelInfo, Parameter, VirtualGpu};
 
+use crate::kernel::compile::{self, Job};
 use crate::report::printable;
 use crate::source;
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  stridefuzz inspect rowsum.cu
+  stridefuzz inspect build/*.ptx")]
 pub struct Inspect {
     /// CUDA source (.cu) or PTX (.ptx)
     #[arg(value_name = "FILE", required = true)]
@@ -53,11 +57,12 @@ impl Inspect {
 
 fn read_ptx(path: &Path) -> Result<String> {
     match path.extension().and_then(|extension| extension.to_str()) {
-        Some("ptx") => {
-            let bytes =
-                std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-            Ok(source::decode(&bytes))
-        }
+        Some("ptx" | "cu") => compile::ptx(&Job::new(path)),
+        Some("py") => bail!(
+            "a Triton kernel has no code until its types and constants are known; \
+             `stridefuzz init {}` drafts a kernel file that gives them",
+            path.display()
+        ),
         _ => bail!("{} is neither a .cu nor a .ptx file", path.display()),
     }
 }

@@ -203,6 +203,12 @@ pub fn describe(case: &KernelCase) -> Vec<String> {
         } else {
             format!("{sizes}; {launch}")
         }];
+        let build = plan.spec.builds.get(plan.build);
+        lines.extend(
+            build
+                .map(|it| it.constants.clone())
+                .filter(|it| !it.is_empty()),
+        );
         for (index, arg) in plan
             .spec
             .args

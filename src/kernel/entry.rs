@@ -15,6 +15,8 @@ pub struct Entry {
     pub ptx: String,
     /// Mangled.
     pub name: String,
+    /// The limit on dynamic shared memory that its launcher sets.
+    pub max_shared: Option<u32>,
 }
 
 /// The mangled names of a module's kernels.
@@ -74,7 +76,14 @@ fn matching<'a>(ptx: &'a str, wanted: &str) -> Vec<&'a str> {
 }
 
 impl Entry {
-    pub fn of(spec: &Spec) -> Result<Self> {
+    pub fn of(spec: &Spec, build: usize) -> Result<Self> {
+        if let Some(build) = spec.builds.get(build) {
+            return Ok(Self {
+                ptx: build.ptx.clone(),
+                name: build.entry.clone(),
+                max_shared: Some(build.shared),
+            });
+        }
         let ((source, source_span), (wanted, span)) = (&spec.source, &spec.entry);
         let report = |span: &std::ops::Range<usize>, message| {
             spec.origin.report(SyntaxError::new(span.clone(), message))
@@ -121,6 +130,7 @@ impl Entry {
             [name] => Ok(Self {
                 name: name.clone(),
                 ptx,
+                max_shared: spec.max_shared,
             }),
             [] => {
                 let advice = match spelt(kernels_in(&ptx)) {
@@ -160,6 +170,7 @@ impl Entry {
         let flushes = |word: &str| word.contains(".ftz") && !word.contains(".approx");
         Conventions {
             flushes_subnormals: self.ptx.split_whitespace().any(flushes),
+            tf32_products: self.ptx.contains(".tf32.tf32"),
             ..spec.conventions
         }
     }

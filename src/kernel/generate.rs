@@ -14,6 +14,7 @@ use super::extent::Extent;
 use super::plan::{MAX_BLOCKS_YZ, MAX_COST, Plan};
 use super::solve::{MAX_SIZE, Moves, solve};
 use super::spec::{Contents, FULL_ALIGNMENT, Spec};
+use super::triton::CONFIG;
 use crate::entropy::{Entropy, stretch};
 
 /// How often the lengths get each budget for their product. The large ones are rare enough that
@@ -47,6 +48,8 @@ const SURVEY: u64 = 400;
 enum Use {
     Length,
     Stride,
+    /// It picks a Triton kernel's constants.
+    Config,
     /// In no buffer's shape or strides.
     Other,
 }
@@ -68,7 +71,8 @@ impl Generator {
                 .iter()
                 .any(|formula| formula.variables().any(|used| used == variable))
         };
-        let use_of = |variable| match variable {
+        let use_of = |variable: usize| match variable {
+            _ if spec.scope.variables[variable] == CONFIG => Use::Config,
             _ if spec
                 .buffers()
                 .any(|(_, buffer)| in_any(variable, &buffer.shape)) =>
@@ -111,7 +115,7 @@ impl Generator {
             } else {
                 self.draw(64, entropy).0
             };
-            if let Err(broken) = self.settle(&mut sizes, None, entropy) {
+            if let Err(broken) = self.settle(&mut sizes, &[], entropy) {
                 failures[broken] += 1;
                 continue;
             }
@@ -157,7 +161,7 @@ impl Generator {
     fn settle(
         &self,
         sizes: &mut [u64],
-        extra: Option<&Formula>,
+        extra: &[Formula],
         entropy: &mut Entropy<'_>,
     ) -> Result<(), usize> {
         let conditions: Vec<_> = self
@@ -178,7 +182,15 @@ impl Generator {
     pub fn generate(&self, entropy: &mut Entropy<'_>) -> Option<Plan<'_>> {
         let at_boundary = entropy.one_in(40) && !self.boundaries.is_empty();
         let budget = entropy.weighted(&BUDGETS);
-        let (sizes, was_suggested) = self.draw(if at_boundary { 4 } else { budget }, entropy);
+        let (mut sizes, was_suggested) = self.draw(if at_boundary { 4 } else { budget }, entropy);
+        // Few sizes meet the conditions of a specialised build by chance.
+        if self.spec.builds.len() > 1 && entropy.one_in(3) {
+            let build = &self.spec.builds[entropy.below(self.spec.builds.len())];
+            let mut suited = sizes.clone();
+            if self.settle(&mut suited, &build.when, entropy).is_ok() {
+                sizes = suited;
+            }
+        }
         let mut choices = self.choose_data(entropy);
         let unusual = match entropy.one_in(HUGE_RARITY) {
             true => self.huge(entropy),
@@ -211,7 +223,8 @@ impl Generator {
 
     fn past_a_boundary(&self, mut sizes: Vec<u64>, entropy: &mut Entropy<'_>) -> Option<Plan<'_>> {
         let boundary = &self.boundaries[entropy.below(self.boundaries.len())];
-        self.settle(&mut sizes, Some(boundary), entropy).ok()?;
+        self.settle(&mut sizes, std::slice::from_ref(boundary), entropy)
+            .ok()?;
         Plan::new(&self.spec, sizes).filter(|plan| {
             plan.cost() <= MAX_COST && entropy.u64() % plan.cost().max(1) < BOUNDARY_COST
         })
@@ -233,7 +246,7 @@ impl Generator {
             MAX_COST
         };
         for tries_left in (0..6).rev() {
-            if self.settle(&mut sizes, None, entropy).is_ok()
+            if self.settle(&mut sizes, &[], entropy).is_ok()
                 && let Some(plan) = Plan::new(&self.spec, sizes.clone())
                 && plan.cost()
                     <= if tries_left == 0 {
@@ -244,9 +257,11 @@ impl Generator {
             {
                 return Some(plan);
             }
-            sizes
-                .iter_mut()
-                .for_each(|size| *size = size.div_ceil(4).min(1 << (2 * tries_left)));
+            for (size, _) in
+                (sizes.iter_mut().zip(&self.uses)).filter(|(_, how)| **how != Use::Config)
+            {
+                *size = size.div_ceil(4).min(1 << (2 * tries_left));
+            }
         }
         None
     }
@@ -260,6 +275,11 @@ impl Generator {
         let (mut sizes, mut product, mut was_suggested) = (vec![0; order.len()], 1u64, false);
         for (place, &variable) in order.iter().enumerate() {
             let how = self.uses[variable];
+            if how == Use::Config {
+                let configs = self.spec.builds.chunk_by(|a, b| a.when[0] == b.when[0]);
+                sizes[variable] = 1 + entropy.below(configs.count()) as u64;
+                continue;
+            }
             let room = (budget / product).max(1);
             let fair_share = 2 * (room as f64).powf(1.0 / lengths_left.max(1) as f64) as u64;
             let earlier = order[..place]
@@ -269,7 +289,7 @@ impl Generator {
             let most = match how {
                 Use::Length => MAX_SUGGESTED / product,
                 Use::Stride => MAX_SIZE,
-                Use::Other => MAX_SUGGESTED,
+                _ => MAX_SUGGESTED,
             };
             let mut is_usual = false;
             sizes[variable] = entropy.size(most as usize, |entropy| {
@@ -284,7 +304,7 @@ impl Generator {
                         _ => length(room.min(fair_share).max(3), entropy),
                     },
                     Use::Stride => like_another.unwrap_or_else(|| stride(product, entropy)),
-                    Use::Other => like_another
+                    _ => like_another
                         .unwrap_or_else(|| length(entropy.pick(&[8, 8, 64, 64, 1024]), entropy)),
                 }) as usize
             }) as u64;

@@ -22,7 +22,9 @@ mod plan;
 mod scope;
 mod solve;
 mod spec;
+mod triton;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -40,8 +42,12 @@ use self::generate::Generator;
 use self::launch::Loaded;
 use self::plan::Plan;
 use self::spec::Spec;
+pub use self::triton::executable as python_executable;
 use crate::entropy::Entropy;
 use crate::{Checker, Monitor, Verdict, source};
+
+/// A kernel file, one of its tables, and the build of that.
+type BuildId = (String, String, usize);
 
 /// Checks the cases of any kernel file, and generates them for the files that it was given.
 #[derive(Default)]
@@ -49,7 +55,7 @@ pub struct Kernels {
     targets: Vec<(String, Generator)>,
     /// Opened with the first kernel, so that other families need no device.
     driver: Option<Driver>,
-    loaded: Vec<(Arc<Spec>, Result<Loaded, Verdict>)>,
+    loaded: HashMap<BuildId, Result<Loaded, Verdict>>,
 }
 
 impl Kernels {
@@ -74,10 +80,11 @@ impl Kernels {
         })
     }
 
-    fn load(&mut self, spec: &Spec, monitor: &mut Monitor) -> Result<Loaded, Verdict> {
+    fn load(&mut self, plan: &Plan<'_>, monitor: &mut Monitor) -> Result<Loaded, Verdict> {
+        let spec = plan.spec;
         let unsupported =
             |why: &dyn std::fmt::Display| Verdict::Unsupported(format!("{}: {why:#}", spec.name));
-        let entry = Entry::of(spec).map_err(|error| unsupported(&error))?;
+        let entry = Entry::of(spec, plan.build).map_err(|error| unsupported(&error))?;
         if let Some(gpu) = monitor.gpu() {
             entry
                 .check_signature(spec, gpu)
@@ -90,7 +97,7 @@ impl Kernels {
             .map_err(|error| unsupported(&error))?;
         let driver = self.driver.insert(driver);
         match monitor.call("load", || {
-            Ok(driver.function(&entry.ptx, &entry.name, spec.max_shared)?)
+            Ok(driver.function(&entry.ptx, &entry.name, entry.max_shared)?)
         }) {
             Ok(function) => Ok(Loaded {
                 function,
@@ -103,31 +110,25 @@ impl Kernels {
     }
 
     fn check_case(&mut self, case: &KernelCase, monitor: &mut Monitor) -> Verdict {
-        let is_meant = |spec: &Spec| {
-            spec.name == case.table && spec.origin.path.as_os_str() == case.file.as_str()
+        let spec = match file::spec_of(case) {
+            Ok(spec) => spec,
+            Err(error) => return Verdict::Unsupported(format!("{error:#}")),
         };
-        let position = match self.loaded.iter().position(|(spec, _)| is_meant(spec)) {
-            Some(position) => position,
-            None => {
-                let spec = match file::spec_of(case) {
-                    Ok(spec) => spec,
-                    Err(error) => return Verdict::Unsupported(format!("{error:#}")),
-                };
-                let loaded = self.load(&spec, monitor);
-                self.loaded.push((spec, loaded));
-                self.loaded.len() - 1
+        let plan = match Plan::of(&spec, case) {
+            Ok(plan) => plan,
+            Err(why) => return Verdict::Inconclusive(why),
+        };
+        let id = (case.file.clone(), case.table.clone(), plan.build);
+        if !self.loaded.contains_key(&id) {
+            let loaded = self.load(&plan, monitor);
+            self.loaded.insert(id.clone(), loaded);
+        }
+        match &self.loaded[&id] {
+            Ok(kernel) => {
+                let driver = self.driver.as_ref().expect("a kernel is loaded");
+                launch::check(driver, kernel, &plan, monitor)
             }
-        };
-        let (spec, loaded) = &self.loaded[position];
-        match (loaded, Plan::of(spec, case)) {
-            (Ok(kernel), Ok(plan)) => launch::check(
-                self.driver.as_ref().expect("a kernel is loaded"),
-                kernel,
-                &plan,
-                monitor,
-            ),
-            (Err(verdict), _) => verdict.clone(),
-            (_, Err(why)) => Verdict::Inconclusive(why),
+            Err(verdict) => verdict.clone(),
         }
     }
 }
@@ -186,14 +187,14 @@ fn named_tables(files: &[PathBuf]) -> Result<Vec<(String, Arc<Spec>)>> {
 /// Compiles a table's kernel and holds the table against it. It loads the virtual GPU, so a
 /// process that goes on to use a card must leave this to another.
 fn verify(spec: &Spec) -> Result<()> {
-    Entry::of(spec)?.check_signature(spec, VirtualGpu::load()?)
+    Entry::of(spec, 0)?.check_signature(spec, VirtualGpu::load()?)
 }
 
 /// Finds every mistake that the files can have before they are fuzzed, and gives their targets.
 pub fn prepare(files: &[PathBuf]) -> Result<Vec<String>> {
     if let Some(source) = files.iter().find(|file| {
         file.extension()
-            .is_some_and(|end| end == "cu" || end == "ptx")
+            .is_some_and(|end| end == "cu" || end == "ptx" || end == "py")
     }) {
         anyhow::bail!(
             "{0} is not a kernel file; `stridefuzz init {0}` drafts one",

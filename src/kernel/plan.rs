@@ -9,7 +9,7 @@ use stridefuzz_oracles::{DType, Number};
 
 use super::extent::Extent;
 use super::scope::Value;
-use super::spec::{Arg, Contents, FULL_ALIGNMENT, Role, Spec};
+use super::spec::{Arg, Build, Contents, FULL_ALIGNMENT, Role, Spec};
 use crate::sizes::HUGE;
 
 pub const MAX_BLOCKS_YZ: i128 = 65535;
@@ -36,6 +36,8 @@ pub struct Plan<'a> {
     pub spec: &'a Spec,
     pub sizes: Vec<u64>,
     pub geometry: Geometry,
+    /// Which of the kernel's builds runs, if it has any.
+    pub build: usize,
     /// One for each argument. A scalar's has no axes.
     pub extents: Vec<Extent>,
     pub choices: Vec<Choice>,
@@ -86,11 +88,16 @@ impl<'a> Plan<'a> {
     pub fn new(spec: &'a Spec, sizes: Vec<u64>) -> Option<Self> {
         let axes =
             |[x, y, z]: &[Formula; 3]| Some([x.value(&sizes)?, y.value(&sizes)?, z.value(&sizes)?]);
-        let geometry = Geometry {
+        let mut geometry = Geometry {
             grid: axes(&spec.grid)?,
             block: axes(&spec.block)?,
             shared: spec.shared.value(&sizes)?,
         };
+        let suits = |build: &Build| build.when.iter().all(|part| part.holds(&sizes));
+        let build = spec.builds.iter().position(suits).unwrap_or(0);
+        if let Some(build) = spec.builds.get(build) {
+            (geometry.block[0], geometry.shared) = (build.threads.into(), build.shared.into());
+        }
         let extent = |arg: &Arg| {
             arg.buffer().map_or(Some(Extent::default()), |buffer| {
                 Extent::new(buffer, &sizes)
@@ -100,6 +107,7 @@ impl<'a> Plan<'a> {
         Some(Self {
             spec,
             geometry,
+            build,
             extents,
             choices: vec![Choice::default(); spec.args.len()],
             sizes,

@@ -11,6 +11,8 @@ pub struct Scope {
     /// What the fuzzer picks, in the order of [`Formula::Variable`].
     pub variables: Vec<String>,
     pub derived: Vec<(String, Formula)>,
+    /// Constants that are not whole numbers.
+    pub reals: Vec<(String, f64)>,
 }
 
 /// A number that follows from the sizes.
@@ -74,7 +76,10 @@ impl Scope {
         let as_size = || self.formula(expr).ok()?.value(sizes).map(Int);
         match &expr.kind {
             Kind::Number(number) => Some(*number),
-            Kind::Name(name) => self.lookup(name)?.value(sizes).map(Int),
+            Kind::Name(name) => match self.reals.iter().find(|(known, _)| known == name) {
+                Some(&(_, x)) => Some(Float(x)),
+                None => self.lookup(name)?.value(sizes).map(Int),
+            },
             Kind::Prefix(symbol, operand) => match of(operand)? {
                 Float(x) if *symbol == "-" => Some(Float(-x)),
                 _ => as_size(),

@@ -32,6 +32,19 @@ pub struct Spec {
     pub contract: Vec<Condition>,
     pub expect: Vec<Statement>,
     pub conventions: Conventions,
+    /// Only a Triton kernel has any. The first whose conditions hold is launched.
+    pub builds: Vec<Build>,
+}
+
+/// One compiled form of a Triton kernel.
+pub struct Build {
+    pub when: Vec<Formula>,
+    pub ptx: String,
+    pub entry: String,
+    /// In words.
+    pub constants: String,
+    pub threads: u32,
+    pub shared: u32,
 }
 
 /// A parameter as the kernel sees it.

@@ -167,7 +167,7 @@ fn run_nvcc(nvcc: &Path, job: &Job<'_>) -> Result<String> {
 
 /// Named for everything that the PTX depends on. `None` if that cannot be known.
 fn cache_path(job: &Job<'_>, compiler: &Compiler) -> Result<Option<PathBuf>> {
-    let Some((files, cache)) = Includes::new(job).all_files()?.zip(dirs::cache_dir()) else {
+    let Some(files) = Includes::new(job).all_files()? else {
         return Ok(None);
     };
     let installed = compiler
@@ -182,19 +182,19 @@ fn cache_path(job: &Job<'_>, compiler: &Compiler) -> Result<Option<PathBuf>> {
         job.instance,
         VARIABLES.map(std::env::var_os),
     );
-    let key = format!("{settings:?} {files:?}");
-    Ok(Some(
-        cache
-            .join("stridefuzz/ptx")
-            .join(format!("{:016x}.ptx", hash(key.as_bytes()))),
-    ))
+    Ok(cache_file(&format!("{settings:?} {files:?}"), "ptx"))
 }
 
-fn store(path: &Path, ptx: &str) -> Result<()> {
+pub(super) fn cache_file(key: &str, extension: &str) -> Option<PathBuf> {
+    let name = format!("stridefuzz/ptx/{:016x}.{extension}", hash(key.as_bytes()));
+    Some(dirs::cache_dir()?.join(name))
+}
+
+pub(super) fn store(path: &Path, text: &str) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
     std::fs::create_dir_all(folder)?;
     let file = tempfile::NamedTempFile::new_in(folder)?;
-    std::fs::write(&file, ptx)?;
+    std::fs::write(&file, text)?;
     Ok(file.persist(path).map(drop)?)
 }
 

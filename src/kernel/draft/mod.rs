@@ -2,6 +2,7 @@
 
 mod c;
 mod guess;
+mod triton;
 
 use std::fmt::Write;
 use std::path::Path;
@@ -15,6 +16,7 @@ use stridefuzz_vgpu::{KernelInfo, VirtualGpu};
 use super::compile::{self, Job};
 use super::entry::inspect;
 use super::locate;
+use super::triton::is_python;
 use crate::source::demangle;
 
 /// What a kernel of one dimension usually calls its length.
@@ -37,6 +39,14 @@ const PREAMBLE: &str = "\
 
 /// A kernel file for `folder`, with a table for each kernel in `source`.
 pub fn draft(source: &Path, flags: &[String], folder: &Path) -> Result<String> {
+    let path = source.canonicalize();
+    let path = path.with_context(|| format!("cannot read {}", source.display()))?;
+    let path = locate::relative(&path, folder);
+    let mut settings = format!("source  = {}\n", quote(&path.to_string_lossy()));
+    if is_python(source) {
+        ensure!(flags.is_empty(), "Triton takes no flags");
+        return Ok(PREAMBLE.to_owned() + &triton::tables(source, &settings)?);
+    }
     let job = Job {
         flags,
         folder,
@@ -70,8 +80,6 @@ pub fn draft(source: &Path, flags: &[String], folder: &Path) -> Result<String> {
     }
     ensure!(!kernels.is_empty(), "{} has no kernel", source.display());
 
-    let path = locate::relative(&source.canonicalize()?, folder);
-    let mut settings = format!("source  = {}\n", quote(&path.to_string_lossy()));
     if !flags.is_empty() {
         writeln!(
             settings,
@@ -173,7 +181,6 @@ fn body(guesses: &[Guess], ptx: &str, kernel: &KernelInfo) -> Result<String> {
     let block = limit(".reqntid")
         .or(limit(".maxntid"))
         .unwrap_or(USUAL_BLOCK);
-    let marked = |line: String, doubt: &str| format!("{line:<36} # GUESS: {doubt}\n");
     text += "]\n";
     text += &marked(
         format!("grid    = \"ceil_div({length}, {block})\""),
@@ -200,14 +207,20 @@ fn body(guesses: &[Guess], ptx: &str, kernel: &KernelInfo) -> Result<String> {
     let named = |access: &[&str]| {
         guesses.iter().find(|guess| matches!(guess.shape, Shape::Buffer { access: own, .. } if access.contains(&own)))
     };
-    let (output, input) = (
-        named(&["out", "inout"]).map_or("y", |y| &y.name),
-        named(&["in"]).map_or("x", |x| &x.name),
-    );
-    writeln!(
-        text,
-        "# Without `expect`, only memory, races and barriers are checked. It reads as NumPy does:"
-    )?;
-    writeln!(text, "# expect  = \"{output} = 2 * {input}\"")?;
-    Ok(text)
+    let [output, input] =
+        [named(&["out", "inout"]), named(&["in"])].map(|guess| guess.map(|it| it.name.as_str()));
+    Ok(text + &example_expect(output, input))
+}
+
+fn marked(line: String, doubt: &str) -> String {
+    format!("{line:<36} # GUESS: {doubt}\n")
+}
+
+fn example_expect(output: Option<&str>, input: Option<&str>) -> String {
+    format!(
+        "# Without `expect`, only memory, races and barriers are checked. It reads as NumPy does:\n\
+         # expect  = \"{} = 2 * {}\"\n",
+        output.unwrap_or("y"),
+        input.unwrap_or("x")
+    )
 }

@@ -27,10 +27,8 @@ const PERIOD: u64 = 4099;
 /// A program that exits with 1 if the fault shows. `notes` become its opening comment.
 pub fn export(case: &KernelCase, notes: &[&str]) -> Result<String> {
     let spec = file::spec_of(case)?;
-    let (plan, entry) = (
-        Plan::of(&spec, case).map_err(|why| anyhow!(why))?,
-        Entry::of(&spec)?,
-    );
+    let plan = Plan::of(&spec, case).map_err(|why| anyhow!(why))?;
+    let entry = Entry::of(&spec, plan.build)?;
     let mut text = String::new();
     for line in notes
         .iter()
@@ -64,11 +62,16 @@ pub fn export(case: &KernelCase, notes: &[&str]) -> Result<String> {
     writeln!(text, "{SUPPORT}")?;
 
     let name = demangle(&entry.name);
-    let find_kernel = if compile::is_ptx(&spec.source.0) {
+    let is_ptx = compile::is_ptx(&spec.source.0);
+    let find_kernel = if is_ptx || !spec.builds.is_empty() {
+        let ptx = match is_ptx {
+            true => compile::read(&spec.source.0)?,
+            false => entry.ptx.clone(),
+        };
         writeln!(
             text,
             "static const char PTX[] = R\"ptx({})ptx\";\n",
-            compile::read(&spec.source.0)?.replace("\r\n", "\n")
+            ptx.replace("\r\n", "\n")
         )?;
         format!(
             "    cudaLibrary_t library;  // needs CUDA 12.8\n    cudaKernel_t kernel;\n    \
@@ -91,7 +94,7 @@ pub fn export(case: &KernelCase, notes: &[&str]) -> Result<String> {
         text,
         "int main(int argc, char**)\n{{\n    if (argc > 1) repro::guard = 0;\n{find_kernel}"
     )?;
-    if let Some(bytes) = spec.max_shared {
+    if let Some(bytes) = entry.max_shared {
         let call = format!(
             "cudaFuncSetAttribute((const void*)kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, {bytes})"
         );

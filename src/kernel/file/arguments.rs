@@ -10,11 +10,11 @@ use crate::kernel::spec::{Access, Arg, Buffer, Contents, FULL_ALIGNMENT, Param, 
 
 type Read<T> = Result<T, SyntaxError>;
 
-const POINTER_BYTES: usize = 8;
+pub const POINTER_BYTES: usize = 8;
 const MAX_VARIABLES: usize = 64;
 
 impl Plain {
-    fn is_integer_scalar(&self) -> bool {
+    pub fn is_integer_scalar(&self) -> bool {
         self.access.is_none()
             && self.shape.is_none()
             && self.dtype.is_integer()
@@ -29,8 +29,8 @@ impl Plain {
     }
 }
 
-/// Finds the size variables and the derived values.
-pub fn scope(declarations: &[Declaration], launch: &[&Expr]) -> Read<Scope> {
+/// Adds the size variables and the derived values to `scope`, which has the kernel's constants.
+pub fn scope(mut scope: Scope, declarations: &[Declaration], launch: &[&Expr]) -> Read<Scope> {
     let leaves: Vec<_> = declarations.iter().flat_map(Declaration::leaves).collect();
     // The fields of two structs may well share a name, so those that are derived stay private.
     let mut pending: Vec<_> = declarations
@@ -41,7 +41,7 @@ pub fn scope(declarations: &[Declaration], launch: &[&Expr]) -> Read<Scope> {
         })
         .collect();
 
-    let mut variables: Vec<String> = Vec::new();
+    let mut variables = std::mem::take(&mut scope.variables);
     let extents = leaves
         .iter()
         .flat_map(|(_, plain)| plain.shape.iter().chain(plain.modifier("strides")));
@@ -60,6 +60,7 @@ pub fn scope(declarations: &[Declaration], launch: &[&Expr]) -> Read<Scope> {
     ) {
         let error = |message| Err(SyntaxError::new(span.clone(), message));
         if variables.iter().any(|known| known == name)
+            || scope.lookup(name).is_some()
             || pending.iter().any(|(derived, _)| derived.name == name)
         {
             continue;
@@ -70,14 +71,11 @@ pub fn scope(declarations: &[Declaration], launch: &[&Expr]) -> Read<Scope> {
         }) {
             return error(format!("`{name}` is data, not a size"));
         } else if in_launch
-            && let Some(meant) = variables
-                .iter()
+            && let Some(meant) = (variables.iter().map(String::as_str))
+                .chain(scope.names())
                 .find(|known| known.eq_ignore_ascii_case(name))
         {
-            return error(format!(
-                "`{name}` is in no argument{}",
-                hint(name, [meant.as_str()])
-            ));
+            return error(format!("`{name}` is in no argument{}", hint(name, [meant])));
         } else if variables.len() == MAX_VARIABLES {
             return error(format!(
                 "a kernel is limited to {MAX_VARIABLES} size variables"
@@ -86,10 +84,7 @@ pub fn scope(declarations: &[Declaration], launch: &[&Expr]) -> Read<Scope> {
         variables.push(name.into());
     }
 
-    let mut scope = Scope {
-        variables,
-        derived: Vec::new(),
-    };
+    scope.variables = variables;
     while let Some(&(first, _)) = pending.first() {
         let waits = |expr| {
             names_in(expr)

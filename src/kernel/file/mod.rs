@@ -4,6 +4,7 @@ mod arguments;
 mod declaration;
 mod implied;
 mod table;
+mod triton;
 
 use std::collections::HashMap;
 use std::io::Read;

@@ -8,16 +8,21 @@ use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
 use super::declaration::Declaration;
-use super::{Origin, arguments, implied};
-use crate::kernel::spec::{Condition, Spec};
+use super::{Origin, arguments, implied, triton};
+use crate::kernel::scope::Scope;
+use crate::kernel::spec::{Condition, Param, Spec};
+use crate::kernel::triton::{Compiled, is_python};
 
-type Read<T> = Result<T, SyntaxError>;
-type Item<'a> = Spanned<DeValue<'a>>;
+pub type Read<T> = Result<T, SyntaxError>;
+pub type Item<'a> = Spanned<DeValue<'a>>;
 
-const KEYS: [&str; 12] = [
+const KEYS: [&str; 15] = [
     "source",
     "entry",
     "flags",
+    "constants",
+    "num_warps",
+    "num_stages",
     "args",
     "grid",
     "block",
@@ -29,13 +34,13 @@ const KEYS: [&str; 12] = [
     "nan",
 ];
 
-struct Table<'a> {
+pub struct Table<'a> {
     text: &'a str,
     header: Span,
     entries: &'a DeTable<'a>,
 }
 
-fn error<T>(item: &Item<'_>, message: impl Into<String>) -> Read<T> {
+pub fn error<T>(item: &Item<'_>, message: impl Into<String>) -> Read<T> {
     Err(SyntaxError::new(item.span(), message))
 }
 
@@ -46,7 +51,7 @@ fn string<'a>(item: &'a Item<'_>) -> Read<&'a str> {
 }
 
 /// The items of a list, or one alone.
-fn items<'a, 'i>(item: Option<&'a Item<'i>>) -> &'a [Item<'i>] {
+pub fn items<'a, 'i>(item: Option<&'a Item<'i>>) -> &'a [Item<'i>] {
     match item.map(|item| (item, item.get_ref())) {
         Some((_, DeValue::Array(items))) => items,
         Some((item, _)) => std::slice::from_ref(item),
@@ -55,7 +60,7 @@ fn items<'a, 'i>(item: Option<&'a Item<'i>>) -> &'a [Item<'i>] {
 }
 
 impl<'a> Table<'a> {
-    fn get(&self, key: &str) -> Option<&'a Item<'a>> {
+    pub fn get(&self, key: &str) -> Option<&'a Item<'a>> {
         self.entries.get(key)
     }
 
@@ -142,19 +147,44 @@ pub fn read(origin: &Arc<Origin>, name: &Spanned<DeString<'_>>, value: &Item<'_>
             Ok((string(entry)?, entry.span()))
         })?;
     let list = table.required("args", r#"["x: in f32[N]", "y: out f32[N]", "N: i32"]"#)?;
-    let declarations = table.each(Some(list), |text| Parser::whole(text, Declaration::parse))?;
-    let (grid, block) = (
-        table.extent("grid", r#""ceil_div(N, 256)""#)?,
-        table.extent("block", "256")?,
-    );
+    let mut declarations =
+        table.each(Some(list), |text| Parser::whole(text, Declaration::parse))?;
+    let path = origin.folder().join(string(source)?);
+    triton::check_keys(&table, is_python(&path))?;
+    let grid = table.extent("grid", r#""ceil_div(N, 256)""#)?;
+    let compiled = is_python(&path)
+        .then(|| triton::compile(&table, &path, entry.clone(), &declarations))
+        .transpose()?;
+    let block = match compiled {
+        Some(_) => Vec::new(),
+        None => table.extent("block", "256")?,
+    };
     let shared = table
         .get("shared")
         .map(|item| table.parse(item, syntax::parse_expression))
         .transpose()?;
 
     let launch: Vec<_> = grid.iter().chain(&block).chain(&shared).collect();
-    let scope = arguments::scope(&declarations, &launch)?;
-    let (params, args) = arguments::lay_out(&declarations, &scope)?;
+    let constants = compiled
+        .as_ref()
+        .map_or_else(Scope::default, Compiled::scope);
+    let scope = arguments::scope(constants, &declarations, &launch)?;
+    if let Some(compiled) = &compiled {
+        declarations.retain(|declaration| !compiled.folded.contains(&declaration.name));
+    }
+    let (mut params, args) = arguments::lay_out(&declarations, &scope)?;
+    let hidden = compiled.as_ref().map_or(0, Compiled::hidden_parameters);
+    params.extend((0..hidden).map(|_| Param {
+        name: "unused scratch memory".into(),
+        bytes: arguments::POINTER_BYTES,
+        scalar: None,
+        span: list.span(),
+    }));
+    let (builds, is_built) = compiled
+        .map_or(Ok(Default::default()), |compiled| {
+            compiled.into_builds(&scope)
+        })
+        .map_err(|error| SyntaxError::new(entry.1.clone(), error.message))?;
     let axes = |given: &[Expr]| -> Read<[Formula; 3]> {
         let axis = |i: usize| {
             given
@@ -163,7 +193,11 @@ pub fn read(origin: &Arc<Origin>, name: &Spanned<DeString<'_>>, value: &Item<'_>
         };
         Ok([axis(0)?, axis(1)?, axis(2)?])
     };
-    let mut contract = Vec::new();
+    let mut contract = Vec::from_iter(is_built.map(|formula| Condition {
+        formula,
+        span: entry.1.clone(),
+        demand: "suit one of the kernel's configs".into(),
+    }));
     for expr in table.each(table.get("require"), syntax::parse_expression)? {
         add_condition(scope.formula(&expr)?, &expr.span, &mut contract);
     }
@@ -177,7 +211,7 @@ pub fn read(origin: &Arc<Origin>, name: &Spanned<DeString<'_>>, value: &Item<'_>
     Ok(Spec {
         origin: origin.clone(),
         name: name.get_ref().to_string(),
-        source: (origin.folder().join(string(source)?), source.span()),
+        source: (path, source.span()),
         entry: (entry.0.into(), entry.1),
         flags: items(table.get("flags"))
             .iter()
@@ -187,12 +221,16 @@ pub fn read(origin: &Arc<Origin>, name: &Spanned<DeString<'_>>, value: &Item<'_>
         params_span: list.span(),
         args,
         grid: axes(&grid)?,
-        block: axes(&block)?,
+        block: match builds.iter().map(|build| build.threads.into()).max() {
+            Some(most) => [most, 1, 1].map(Formula::Constant),
+            None => axes(&block)?,
+        },
         shared: shared.map_or(Ok(Formula::Constant(0)), |expr| scope.formula(&expr))?,
         max_shared: table
             .get("max_shared")
             .map(|item| table.parse(item, syntax::parse_expression)?.int())
-            .transpose()?,
+            .transpose()?
+            .or(builds.iter().map(|build| build.shared).max()),
         contract,
         expect: table.each(table.get("expect"), syntax::parse_statement)?,
         conventions: Conventions {
@@ -215,6 +253,7 @@ pub fn read(origin: &Arc<Origin>, name: &Spanned<DeString<'_>>, value: &Item<'_>
             ..Conventions::default()
         },
         scope,
+        builds,
     })
 }
 

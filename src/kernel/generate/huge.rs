@@ -49,7 +49,7 @@ impl Generator {
     pub(super) fn huge(&self, entropy: &mut Entropy<'_>) -> Option<Plan<'_>> {
         (0..TRIES).find_map(|_| {
             let mut sizes = self.draw_huge(entropy)?;
-            self.settle(&mut sizes, None, entropy).ok()?;
+            self.settle(&mut sizes, &[], entropy).ok()?;
             Plan::new(&self.spec, sizes).filter(|plan| plan.is_huge())
         })
     }
@@ -78,6 +78,7 @@ impl Generator {
             .map(|size| size.max(1))
             .collect();
         let mut variables = measure.variables();
+        variables.retain(|&variable| self.uses[variable] != Use::Config);
         entropy.shuffle(&mut variables);
         let mut stretched = *variables.first()?;
         let lengths: Vec<_> = variables
@@ -92,7 +93,7 @@ impl Generator {
                 .for_each(|(&variable, length)| sizes[variable] = length as u64);
             stretched = *lengths.iter().max_by_key(|&&variable| sizes[variable])?;
             if self.uses.contains(&Use::Stride) && entropy.one_in(2) {
-                self.settle(&mut sizes, None, entropy).ok()?;
+                self.settle(&mut sizes, &[], entropy).ok()?;
             }
         }
         let mut reaches = |size| {
