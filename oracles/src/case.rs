@@ -11,32 +11,60 @@ use crate::kernel::KernelCase;
 use crate::syntax::{self, SyntaxError};
 
 /// The version of the text form that this release writes, and the newest that it reads.
+#[doc(hidden)]
 pub const FORMAT_VERSION: u32 = 1;
 
 /// The longest case file. A generated case is a few hundred bytes.
+#[doc(hidden)]
 pub const MAX_CASE_BYTES: usize = 4 << 20;
 
 /// One thing to ask of a subject. `Display` writes its text form and `FromStr` reads it.
+///
+/// ```
+/// # use stridefuzz_oracles::{Case, ParseError};
+/// let case: Case = "stridefuzz 1 array\nb = reshape(input(f32, [6]), [2, -1])".parse().unwrap();
+/// assert_eq!(case.to_string().parse(), Ok(case));
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub enum Case {
+    /// Operations on arrays.
     Array(Program),
+    /// One MPI-style call.
     Collective(Collective),
+    /// Address calculations in nested types.
     AccessChain(Chains),
+    /// Instructions to assemble or disassemble.
     Encoding(Listing),
+    /// One launch of a kernel that a kernel file describes.
     Kernel(KernelCase),
 }
 
 /// What is wrong with a case's text, and where.
+///
+/// ```
+/// # use stridefuzz_oracles::{Case, ParseError};
+/// let error: ParseError = "stridefuzz 1 array\nb = nonsense(1)".parse::<Case>().unwrap_err();
+/// assert_eq!(error.line, 2);
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}, column {column}: {message}")]
 pub struct ParseError {
+    /// Counted from 1.
     pub line: usize,
+    /// In characters, counted from 1.
     pub column: usize,
+    /// What is wrong there.
     pub message: String,
 }
 
 impl Case {
     /// The family's name, as the header spells it.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{Case, ParseError};
+    /// let case: Case = "stridefuzz 1 array\na = arange(3)".parse().unwrap();
+    /// assert_eq!(case.family(), "array");
+    /// ```
     pub fn family(&self) -> &'static str {
         match self {
             Self::Array(_) => "array",
@@ -48,6 +76,7 @@ impl Case {
     }
 
     /// Whether `text` is meant as a case, well-formed or not: its first word is `stridefuzz`.
+    #[doc(hidden)]
     pub fn has_header(text: &str) -> bool {
         let mut lines = text
             .trim_start_matches('\u{feff}')

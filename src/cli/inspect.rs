@@ -57,7 +57,8 @@ impl Inspect {
 
 fn read_ptx(path: &Path) -> Result<String> {
     match path.extension().and_then(|extension| extension.to_str()) {
-        Some("ptx" | "cu") => compile::ptx(&Job::new(path)),
+        Some("ptx") => compile::read(path),
+        Some("cu") => compile::ptx(&Job::new(path)),
         Some("py") => bail!(
             "a Triton kernel has no code until its types and constants are known; \
              `stridefuzz init {}` drafts a kernel file that gives them",

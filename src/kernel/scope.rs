@@ -3,9 +3,6 @@
 use stridefuzz_oracles::Number::{self, Float, Int};
 use stridefuzz_oracles::syntax::{Expr, Formula, Kind, SyntaxError, hint};
 
-/// More parts than any real formula has. Derived values can double it at each mention.
-const MAX_PARTS: usize = 2048;
-
 #[derive(Default)]
 pub struct Scope {
     /// What the fuzzer picks, in the order of [`Formula::Variable`].
@@ -46,21 +43,14 @@ impl Scope {
     }
 
     pub fn formula(&self, expr: &Expr) -> Result<Formula, SyntaxError> {
-        let formula = Formula::read(expr, &mut |name, at| {
+        Formula::read(expr, &mut |name, at| {
             self.lookup(name).ok_or_else(|| {
                 at.error(format!(
                     "there is no size named `{name}`{}",
                     hint(name, self.names())
                 ))
             })
-        })?;
-        let excess = formula.parts().nth(MAX_PARTS).map(drop);
-        match excess {
-            Some(_) => {
-                Err(expr.error(format!("a size expression is limited to {MAX_PARTS} terms")))
-            }
-            None => Ok(formula),
-        }
+        })
     }
 
     pub fn value(&self, value: &Value, sizes: &[u64]) -> Option<Number> {

@@ -13,6 +13,7 @@ use crate::syntax::{Arguments, Document, Expr, Kind, SELECT, SyntaxError};
 type Read<T> = Result<T, SyntaxError>;
 
 /// Builds a [`Program`] from expressions, which may nest and may use names bound earlier.
+#[doc(hidden)]
 #[derive(Default)]
 pub struct Reader {
     program: Program,

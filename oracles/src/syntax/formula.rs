@@ -6,6 +6,10 @@ use dashu_int::ops::{Abs, DivRem};
 use super::{Expr, Kind, SyntaxError};
 use crate::Number;
 
+/// More parts than any real formula has. A name may stand for many, and a chain of comparisons
+/// repeats its middle, so each level is held to it.
+const MAX_PARTS: usize = 2048;
+
 /// An expression such as `ceil_div(N, 256)` or `N % 64 == 0 && S >= L`. A condition is 1 or 0.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Formula {
@@ -104,6 +108,17 @@ impl Formula {
     pub const FUNCTIONS: [&str; 3] = ["min", "max", "ceil_div"];
 
     pub fn read(expr: &Expr, resolve: &mut Resolve<'_>) -> Result<Self, SyntaxError> {
+        let formula = Self::read_unchecked(expr, resolve)?;
+        let excess = formula.parts().nth(MAX_PARTS).map(drop);
+        match excess {
+            Some(()) => {
+                Err(expr.error(format!("a size expression is limited to {MAX_PARTS} terms")))
+            }
+            None => Ok(formula),
+        }
+    }
+
+    fn read_unchecked(expr: &Expr, resolve: &mut Resolve<'_>) -> Result<Self, SyntaxError> {
         match &expr.kind {
             Kind::Number(Number::Int(n)) => Ok(Self::Constant(*n)),
             Kind::Name(name) => resolve(name, expr),

@@ -22,14 +22,17 @@ const SYMBOLS: [&str; 32] = [
 
 pub struct Lexer<'a> {
     text: &'a str,
+    /// Where the text starts in its file.
+    offset: usize,
     at: usize,
     open_brackets: usize,
 }
 
 impl<'a> Lexer<'a> {
-    pub fn new(text: &'a str) -> Self {
+    pub fn new(text: &'a str, offset: usize) -> Self {
         Self {
             text,
+            offset,
             at: 0,
             open_brackets: 0,
         }
@@ -51,9 +54,10 @@ impl<'a> Lexer<'a> {
                 .symbol()
                 .ok_or_else(|| format!("unexpected character {c:?}")),
         };
+        let span = self.offset + start..self.offset + self.at;
         match token {
-            Ok(token) => Ok((token, start..self.at)),
-            Err(message) => Err(SyntaxError::new(start..self.at, message)),
+            Ok(token) => Ok((token, span)),
+            Err(message) => Err(SyntaxError::new(span, message)),
         }
     }
 

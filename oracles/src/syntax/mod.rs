@@ -185,8 +185,10 @@ impl Expr {
 /// The end of an error about the unknown `name`: the nearest of `known`, or else all of them.
 pub fn hint<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<_> = known.into_iter().collect();
-    let distance = |other: &str| strsim::osa_distance(&name.to_lowercase(), &other.to_lowercase());
-    let is_near = |other: &str| 2 * distance(other) <= name.len().max(other.len());
+    // A distance takes the product of the lengths to work out.
+    let start = |name: &str| name[..name.floor_char_boundary(100)].to_lowercase();
+    let distance = |other: &str| strsim::osa_distance(&start(name), &start(other));
+    let is_near = |other: &str| 2 * distance(other) <= start(name).len().max(start(other).len());
     match known.iter().min_by_key(|other| distance(other)) {
         Some(nearest) if is_near(nearest) => format!("; did you mean `{nearest}`?"),
         Some(_) => format!("; the choices are {}", known.join(", ")),

@@ -27,7 +27,7 @@ type Parsed<T> = Result<T, SyntaxError>;
 
 /// Parses a whole case file whose format version is at most `newest`.
 pub fn parse_document(text: &str, newest: u32) -> Parsed<Document> {
-    let mut parser = Parser::new(text)?;
+    let mut parser = Parser::new(text, 0)?;
     parser.skip_newlines()?;
     let start = parser.span.start;
     let family = parser.header(newest)?;
@@ -50,11 +50,11 @@ pub fn parse_document(text: &str, newest: u32) -> Parsed<Document> {
 }
 
 pub fn parse_statement(text: &str) -> Parsed<Statement> {
-    Parser::whole(text, Parser::statement)
+    Parser::whole(text, 0, Parser::statement)
 }
 
 pub fn parse_expression(text: &str) -> Parsed<Expr> {
-    Parser::whole(text, Parser::expression)
+    Parser::whole(text, 0, Parser::expression)
 }
 
 /// For text that has words and punctuation of its own around its expressions.
@@ -63,25 +63,33 @@ pub struct Parser<'a> {
     token: Token<'a>,
     span: Span,
     last_end: usize,
+    /// The levels above what is being read.
     depth: usize,
+    /// Those, with the levels of the expression at hand so far.
+    height: usize,
 }
 
 impl<'a> Parser<'a> {
-    fn new(text: &'a str) -> Parsed<Self> {
-        let mut lexer = Lexer::new(text);
+    fn new(text: &'a str, offset: usize) -> Parsed<Self> {
+        let mut lexer = Lexer::new(text, offset);
         let (token, span) = lexer.next_token()?;
         Ok(Self {
             lexer,
             token,
             span,
-            last_end: 0,
+            last_end: offset,
             depth: 0,
+            height: 0,
         })
     }
 
-    /// Gives what `parse` makes of `text`, all of which it must read.
-    pub fn whole<T>(text: &'a str, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
-        let mut parser = Self::new(text)?;
+    /// Gives what `parse` makes of `text`, all of which it must read. Spans count from `offset`.
+    pub fn whole<T>(
+        text: &'a str,
+        offset: usize,
+        parse: impl FnOnce(&mut Self) -> Parsed<T>,
+    ) -> Parsed<T> {
+        let mut parser = Self::new(text, offset)?;
         parser.skip_newlines()?;
         let parsed = parse(&mut parser)?;
         parser.skip_newlines()?;
@@ -132,9 +140,21 @@ impl<'a> Parser<'a> {
         SyntaxError::new(self.span.clone(), format!("expected {what}"))
     }
 
+    /// Counts a level that what comes next is inside.
     fn deepen(&mut self) -> Parsed<()> {
         self.depth += 1;
-        if self.depth > MAX_DEPTH {
+        self.height = self.height.max(self.depth);
+        self.check_height()
+    }
+
+    /// Counts a level that takes in what has been read, as an operator does its left side.
+    fn heighten(&mut self) -> Parsed<()> {
+        self.height += 1;
+        self.check_height()
+    }
+
+    fn check_height(&self) -> Parsed<()> {
+        if self.height > MAX_DEPTH {
             let message = format!("an expression is limited to {MAX_DEPTH} levels");
             return Err(SyntaxError::new(self.span.clone(), message));
         }
@@ -170,7 +190,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn statement(&mut self) -> Parsed<Statement> {
+    pub fn statement(&mut self) -> Parsed<Statement> {
         let start = self.span.start;
         let first = self.expression()?;
         let (name, value) = match first.kind {
@@ -190,6 +210,7 @@ impl<'a> Parser<'a> {
 
     fn binding_at_least(&mut self, loosest: usize) -> Parsed<Expr> {
         let (start, depth) = (self.span.start, self.depth);
+        let outer_height = std::mem::replace(&mut self.height, depth);
         let mut left = self.prefixed()?;
         while let Token::Symbol(symbol) = self.token
             && let Some(level) = PRECEDENCE.iter().position(|level| level.contains(&symbol))
@@ -197,10 +218,10 @@ impl<'a> Parser<'a> {
         {
             self.advance()?;
             let right = self.binding_at_least(level + 1)?;
-            self.deepen()?;
+            self.heighten()?;
             left = self.finish(start, Kind::Infix(symbol, left.into(), right.into()));
         }
-        self.depth = depth;
+        (self.depth, self.height) = (depth, self.height.max(outer_height));
         Ok(left)
     }
 
@@ -233,7 +254,7 @@ impl<'a> Parser<'a> {
         let start = self.span.start;
         let mut value = self.atom()?;
         while self.eat("[")? {
-            self.deepen()?;
+            self.heighten()?;
             let items = self.items("]", Self::subscript)?;
             value = subscript::apply(value, items, start..self.last_end);
         }
@@ -242,7 +263,7 @@ impl<'a> Parser<'a> {
 
     fn subscript(&mut self) -> Parsed<Subscript> {
         match (!self.sees(":")).then(|| self.expression()).transpose()? {
-            Some(index) if !self.sees(":") => self.deepen().map(|()| Subscript::single(index)),
+            Some(index) if !self.sees(":") => self.heighten().map(|()| Subscript::single(index)),
             start => self
                 .slice_from(start)
                 .map(|bounds| Subscript::Slice(bounds.into())),

@@ -79,9 +79,7 @@ pub fn is_ptx(source: &Path) -> bool {
 }
 
 pub fn read(path: &Path) -> Result<String> {
-    Ok(source::decode(&std::fs::read(path).with_context(|| {
-        format!("cannot read {}", path.display())
-    })?))
+    source::read_text(path, "a source file", source::MAX_SOURCE_BYTES)
 }
 
 /// The PTX of a job's source. An error of the compiler's is given as the compiler gave it.

@@ -12,6 +12,10 @@ type Read<T> = Result<T, SyntaxError>;
 
 pub const POINTER_BYTES: usize = 8;
 const MAX_VARIABLES: usize = 64;
+const MAX_VALUES: usize = 4096;
+
+/// A derived value is written out at each mention.
+const MAX_DERIVED_PARTS: usize = 256;
 
 impl Plain {
     pub fn is_integer_scalar(&self) -> bool {
@@ -98,9 +102,13 @@ pub fn scope(mut scope: Scope, declarations: &[Declaration], launch: &[&Expr]) -
                 "derived values depend on each other in a circle",
             )
         })?);
-        scope
-            .derived
-            .push((declaration.name.clone(), scope.formula(expr)?));
+        let formula = scope.formula(expr)?;
+        if formula.parts().count() > MAX_DERIVED_PARTS {
+            return Err(expr.error(format!(
+                "a derived value is limited to {MAX_DERIVED_PARTS} terms"
+            )));
+        }
+        scope.derived.push((declaration.name.clone(), formula));
     }
     Ok(scope)
 }
@@ -224,6 +232,9 @@ fn value(dtype: DType, expr: &Expr, scope: &Scope) -> Read<Value> {
 /// The values of `dtype[length] = [...]`, where the length may be left out.
 fn listed(dtype: DType, shape: &Expr, given: &Expr, scope: &Scope) -> Read<Vec<Value>> {
     let items = given.list()?;
+    if let Some(excess) = items.get(MAX_VALUES) {
+        return Err(excess.error(format!("given contents are limited to {MAX_VALUES} values")));
+    }
     match shape.ints::<usize>()?[..] {
         [] => {}
         [length] if length == items.len() => {}
@@ -286,13 +297,15 @@ fn buffer(plain: &Plain, access: Access, shape: &Expr, scope: &Scope) -> Read<Bu
             (formulas(shape)?, contents(plain, scope)?)
         }
     };
-    let strides = plain.modifier("strides").map(|list| match formulas(list)? {
-        strides if strides.len() == shape.len() => Ok(strides),
-        _ => Err(list.error(format!(
-            "the shape has {} axes, and each needs one stride",
-            shape.len()
-        ))),
-    });
+    let strides = plain
+        .modifier("strides")
+        .map(|list| match list.list()?.len() {
+            count if count == shape.len() => formulas(list),
+            _ => Err(list.error(format!(
+                "the shape has {} axes, and each needs one stride",
+                shape.len()
+            ))),
+        });
     let size = plain.dtype.size() as u64;
     let align = plain
         .modifier("align")

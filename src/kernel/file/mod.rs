@@ -7,7 +7,6 @@ mod table;
 mod triton;
 
 use std::collections::HashMap;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
@@ -79,17 +78,7 @@ pub fn spec_of(case: &KernelCase) -> Result<Arc<Spec>> {
 }
 
 fn read(path: &Path) -> Result<Vec<Arc<Spec>>> {
-    let mut bytes = Vec::new();
-    let read = std::fs::File::open(path)
-        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
-    read.with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!(
-        bytes.len() as u64 <= MAX_FILE_BYTES,
-        "{}: a kernel file is limited to {} KiB",
-        path.display(),
-        MAX_FILE_BYTES >> 10
-    );
-    let text = source::decode(&bytes)
+    let text = source::read_text(path, "a kernel file", MAX_FILE_BYTES)?
         .replace("\r\n", "\n")
         .replace('\r', "\n");
     let path = std::fs::canonicalize(path)?;

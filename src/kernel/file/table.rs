@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use stridefuzz_oracles::array::{Conventions, NanRule, Tie};
-use stridefuzz_oracles::syntax::{self, Expr, Formula, Operator, Parser, Span, SyntaxError, hint};
+use stridefuzz_oracles::syntax::{Expr, Formula, Operator, Parser, Span, SyntaxError, hint};
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
@@ -15,6 +15,11 @@ use crate::kernel::triton::{Compiled, is_python};
 
 pub type Read<T> = Result<T, SyntaxError>;
 pub type Item<'a> = Spanned<DeValue<'a>>;
+
+type Grammar<T> = fn(&mut Parser<'_>) -> Read<T>;
+
+/// For `args`, `require` and `expect`.
+const MAX_ITEMS: usize = 256;
 
 const KEYS: [&str; 15] = [
     "source",
@@ -74,7 +79,7 @@ impl<'a> Table<'a> {
     }
 
     /// Parses an item where it stands, so that every span is one in the file.
-    fn parse<T>(&self, item: &Item<'_>, parse: impl FnOnce(&str) -> Read<T>) -> Read<T> {
+    fn parse<T>(&self, item: &Item<'_>, parse: Grammar<T>) -> Read<T> {
         let written = &self.text[item.span()];
         let text = match item.get_ref() {
             DeValue::String(text) => text,
@@ -82,10 +87,16 @@ impl<'a> Table<'a> {
             _ => return error(item, "expected a whole number, or an expression in quotes"),
         };
         let start = item.span().start + written.find(text).unwrap_or(1);
-        parse(&(" ".repeat(start) + text))
+        Parser::whole(text, start, parse)
     }
 
-    fn each<T>(&self, item: Option<&Item<'_>>, parse: fn(&str) -> Read<T>) -> Read<Vec<T>> {
+    fn each<T>(&self, item: Option<&Item<'_>>, parse: Grammar<T>) -> Read<Vec<T>> {
+        if let Some(excess) = items(item).get(MAX_ITEMS) {
+            return error(
+                excess,
+                format!("a list in a kernel file is limited to {MAX_ITEMS} items"),
+            );
+        }
         items(item)
             .iter()
             .map(|item| self.parse(item, parse))
@@ -94,7 +105,7 @@ impl<'a> Table<'a> {
 
     fn extent(&self, key: &str, example: &str) -> Read<Vec<Expr>> {
         let item = self.required(key, example)?;
-        match self.each(Some(item), syntax::parse_expression)? {
+        match self.each(Some(item), |parser| parser.expression())? {
             axes if (1..=3).contains(&axes.len()) => Ok(axes),
             _ => error(item, format!("a {key} has one, two or three axes")),
         }
@@ -147,8 +158,14 @@ pub fn read(origin: &Arc<Origin>, name: &Spanned<DeString<'_>>, value: &Item<'_>
             Ok((string(entry)?, entry.span()))
         })?;
     let list = table.required("args", r#"["x: in f32[N]", "y: out f32[N]", "N: i32"]"#)?;
-    let mut declarations =
-        table.each(Some(list), |text| Parser::whole(text, Declaration::parse))?;
+    let mut declarations = table.each(Some(list), Declaration::parse)?;
+    let leaves = declarations.iter().flat_map(Declaration::leaves);
+    if leaves.count() > MAX_ITEMS {
+        return error(
+            list,
+            format!("a kernel is limited to {MAX_ITEMS} arguments and fields"),
+        );
+    }
     let path = origin.folder().join(string(source)?);
     triton::check_keys(&table, is_python(&path))?;
     let grid = table.extent("grid", r#""ceil_div(N, 256)""#)?;
@@ -161,7 +178,7 @@ pub fn read(origin: &Arc<Origin>, name: &Spanned<DeString<'_>>, value: &Item<'_>
     };
     let shared = table
         .get("shared")
-        .map(|item| table.parse(item, syntax::parse_expression))
+        .map(|item| table.parse(item, |parser| parser.expression()))
         .transpose()?;
 
     let launch: Vec<_> = grid.iter().chain(&block).chain(&shared).collect();
@@ -198,7 +215,7 @@ pub fn read(origin: &Arc<Origin>, name: &Spanned<DeString<'_>>, value: &Item<'_>
         span: entry.1.clone(),
         demand: "suit one of the kernel's configs".into(),
     }));
-    for expr in table.each(table.get("require"), syntax::parse_expression)? {
+    for expr in table.each(table.get("require"), |parser| parser.expression())? {
         add_condition(scope.formula(&expr)?, &expr.span, &mut contract);
     }
     contract.extend(implied::by_arguments(&args, &params, list.span()));
@@ -228,11 +245,11 @@ pub fn read(origin: &Arc<Origin>, name: &Spanned<DeString<'_>>, value: &Item<'_>
         shared: shared.map_or(Ok(Formula::Constant(0)), |expr| scope.formula(&expr))?,
         max_shared: table
             .get("max_shared")
-            .map(|item| table.parse(item, syntax::parse_expression)?.int())
+            .map(|item| table.parse(item, |parser| parser.expression())?.int())
             .transpose()?
             .or(builds.iter().map(|build| build.shared).max()),
         contract,
-        expect: table.each(table.get("expect"), syntax::parse_statement)?,
+        expect: table.each(table.get("expect"), |parser| parser.statement())?,
         conventions: Conventions {
             tie: table.choice(
                 "ties",
