@@ -1,3 +1,4 @@
 # shellcheck shell=bash disable=SC2034
 default_version=0.11.1
+memory_mib=1024
 crate=candle

@@ -321,3 +321,79 @@ fn a_binary_dot_is_not_held_in_16_bits() {
     let steps = "binary_matmul(input(u32, [1, 2049], values=0..1), input(u32, [1, 2049], values=0xffffffff..0x100000000), input(f32, [1], values=[1]), input(f32, [1], values=[0]), channels=65537)";
     assert!(accepts(steps, -65537.0) && !accepts(steps, 65535.0));
 }
+
+#[test]
+fn a_subject_may_declare_that_it_accumulates_in_the_half_type() {
+    let narrow = Conventions {
+        accumulates_in_f32: false,
+        ..Conventions::default()
+    };
+    let x = "input(bf16, [3], values=[256, 1, 1])";
+    for sum in [
+        format!("sum({x})"),
+        format!("matmul({x}, input(bf16, [3], values=[1, 1, 1]))"),
+    ] {
+        assert!(accepts_under(narrow, &sum, 256.0) && accepts_under(narrow, &sum, 258.0));
+        assert!(!accepts_under(narrow, &sum, 250.0) && !accepts(&sum, 256.0));
+    }
+    let short = "sum(input(bf16, [3], values=[100, 1, 1]))";
+    assert!(!accepts_under(narrow, short, 101.0));
+}
+
+#[test]
+fn a_quotient_may_truncate_while_the_remainder_floors() {
+    let mixed = Conventions {
+        int_division: IntDivision::TruncateWithFloorRemainder,
+        ..Conventions::default()
+    };
+    let x = "input(i32, [], values=[-7])";
+    assert!(accepts_under(mixed, &format!("{x} // 2"), -3.0));
+    assert!(accepts_under(mixed, &format!("{x} % 2"), 1.0));
+}
+
+#[test]
+fn only_values_without_an_answer_excuse_a_refusal() {
+    let may_refuse = |conventions: Conventions, steps: &str| {
+        let program = program(steps);
+        let (results, last) = (
+            program.evaluate(&conventions).unwrap(),
+            program.steps.last().unwrap(),
+        );
+        last.op
+            .may_refuse(&last.pick(&results), &conventions)
+            .is_some()
+    };
+    let plain = Conventions::default();
+    let strict = Conventions {
+        checked_casts: true,
+        wraps_integers: false,
+        ..plain
+    };
+    let x = "input(i16, [2], values=[1, 300])";
+    assert!(may_refuse(plain, &format!("{x} // 0")) && !may_refuse(strict, &format!("{x} // 2")));
+    for overflows in [format!("astype({x}, u8)"), format!("{x} * 300")] {
+        assert!(may_refuse(strict, &overflows) && !may_refuse(plain, &overflows));
+    }
+    assert!(!may_refuse(strict, &format!("astype({x}, u16)")));
+}
+
+#[test]
+fn result_dtypes_follow_the_declaration() {
+    let numpy = Conventions {
+        signed_sum_dtype: Some(DType::I64),
+        unsigned_sum_dtype: Some(DType::U64),
+        index_dtype: DType::U32,
+        ..Conventions::default()
+    };
+    for (steps, dtype) in [
+        ("sum(input(i8, [2]))", DType::I64),
+        ("cumsum(input(u8, [2]), axis=0)", DType::U64),
+        ("sum(input(f16, [2]))", DType::F16),
+        ("max(input(i8, [2]))", DType::I8),
+        ("argsort(input(f32, [2]), axis=0)", DType::U32),
+    ] {
+        let program = program(steps);
+        let (op, ours) = (&program.steps[1].op, program.layouts()[1].dtype);
+        assert_eq!(numpy.result_dtype(op, ours), dtype, "{steps}");
+    }
+}

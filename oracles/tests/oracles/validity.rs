@@ -37,7 +37,6 @@ fn sizes_that_wrap_and_senseless_arguments_are_invalid() {
         "conv(m, m)",
         "conv_transpose(x, w, stride=HALF)",
         "conv_transpose(x, w, padding=HALF)",
-        "conv_transpose(x, w, stride=2, output_padding=2)",
         "conv_transpose(x[:, :, :0], w)",
         "max_pool(x, MAX, padding=0x7fffffffffffffff)",
         "avg_pool(x, 0, stride=1)",
@@ -61,6 +60,18 @@ fn sizes_that_wrap_and_senseless_arguments_are_invalid() {
     }
     let long = "l = broadcast_to(m, [0x4000000000000000])\nconcatenate([l, l, l, l])";
     assert_eq!(program(&format!("{INPUTS}\n{long}")).layouts().len(), 6);
+}
+
+#[test]
+fn what_only_some_libraries_refuse_is_undefined() {
+    for call in [
+        "conv_transpose(x, w, stride=2, output_padding=2)",
+        "avg_pool(x, 1, padding=1)",
+        "resize(x, 0)",
+    ] {
+        let outcome = outcome(call, &Conventions::default());
+        assert!(matches!(outcome, Err(NoResult::Undefined(_))), "{call}");
+    }
 }
 
 #[test]

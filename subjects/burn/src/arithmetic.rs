@@ -6,7 +6,7 @@ use stridefuzz::DType;
 use stridefuzz::array::Op;
 use stridefuzz::array::ops::{Binary, Compare, LaneOp, Lanewise, Reduce, Reduction, Unary, Var};
 
-use crate::release::{Tensor, device};
+use crate::release::{Tensor, cast, device};
 use crate::value::Value;
 
 /// Calls the method that `$op` stands for, on the tensor in `$x`.
@@ -107,10 +107,10 @@ pub fn reduce(op: &Reduce, x: Value) -> Value {
     let axes: Vec<_> = op.axes.iter().map(|&axis| x.axis(axis)).collect();
     let is_total = !op.keep_dims && axes.iter().copied().eq(0..x.shape.len());
     let kept = match op.kind {
-        ArgMax | ArgMin => methods!(op.kind, x(axes[0]), [Float, Int], {
+        ArgMax | ArgMin => positions(methods!(op.kind, x(axes[0]), [Float, Int], {
             ArgMax => argmax,
             ArgMin => argmin,
-        }),
+        })),
         Any | All if is_total => {
             return methods!(op.kind, x(), [Bool], {
                 Any => any,
@@ -158,21 +158,26 @@ pub fn var(op: &Var, x: Value) -> Value {
     }
 }
 
+/// Positions in an integer tensor come in that tensor's dtype.
+fn positions(x: Value) -> Value {
+    cast(x, DType::I64)
+}
+
 /// burn keeps every reduced axis.
 fn without(x: Value, axes: &[usize]) -> Value {
     let others = (0..x.shape.len()).filter(|axis| !axes.contains(axis));
     let shape: Vec<_> = others.map(|axis| x.shape[axis]).collect();
-    x.reshape(&shape)
+    x.regroup(&shape)
 }
 
 pub fn lanewise(op: &Lanewise, x: Value) -> Value {
     let axis = x.axis(op.axis);
     match op.kind {
         LaneOp::Softmax => typed!(x, [Float], softmax(x.take::<T>(), axis).into()),
+        LaneOp::ArgSort => positions(typed!(x, [Float, Int], x.take::<T>().argsort(axis).into())),
         kind => methods!(kind, x(axis), [Float, Int], {
             LaneOp::CumSum => cumsum,
             LaneOp::Sort => sort,
-            LaneOp::ArgSort => argsort,
         }),
     }
 }

@@ -14,7 +14,6 @@ use std::rc::Rc;
 
 use stridefuzz::SubjectError;
 use stridefuzz::array::{Conventions, Host, IntDivision, Layout, NanRule, Op, Subject, Tie};
-use stridefuzz::oracles::scramble;
 
 use crate::value::Value;
 
@@ -110,7 +109,7 @@ impl Subject for Burn {
         // From the request alone, so that a replay does the same.
         let gives_them_away = layouts
             .first()
-            .is_some_and(|x| scramble(x.len() as u64) & 1 == 1);
+            .is_some_and(|x| x.len().count_ones() % 2 == 1);
         let values = operands.iter().map(|x| {
             if gives_them_away {
                 x.again()

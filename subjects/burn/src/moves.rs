@@ -1,10 +1,9 @@
 //! Operations that move elements, and compute none but a scatter's.
 
 use burn_tensor::{IndexingUpdateOp, Int, ops};
-use stridefuzz::DType;
 use stridefuzz::array::ops::{PadMode, Run, Side, Slice};
 use stridefuzz::array::{Host, Op, broadcast_shapes};
-use stridefuzz::oracles::Number;
+use stridefuzz::{DType, Number};
 
 use crate::layers::array;
 use crate::release::{self, Tensor};
@@ -24,7 +23,7 @@ macro_rules! growing {
 pub fn rearrange(op: &Op, x: Value) -> Value {
     let rank = x.shape.len();
     match op {
-        // In a list, which alone can hold -1, a length of 0 means the operand's own.
+        // Only a list can hold -1.
         Op::Reshape(op) if op.shape.iter().any(|&length| length < 0) => typed!(x, {
             let x = x.take::<T>();
             with_rank!(
@@ -167,12 +166,12 @@ pub fn scatter(op: &Op, x: Value, ids: Value, src: Value) -> Value {
     }
 }
 
-/// `mask_where` changes one tensor, so that must have the result's shape.
+/// `mask_where` does not promise to broadcast the tensor or the mask.
 pub fn choose(condition: Value, x: Value, y: Value) -> Value {
     let shape = broadcast_shapes(&x.shape, &y.shape)
         .and_then(|shape| broadcast_shapes(&shape, &condition.shape))
         .expect("`supports` lets only valid shapes through");
-    let (condition, x) = (condition.lift(shape.len()), x.lift(shape.len()));
+    let (condition, x) = (condition.stretch(&shape), x.lift(shape.len()));
     let y = y.stretch(&shape);
     typed!(
         y,

@@ -45,10 +45,12 @@ pub fn supports(op: &Op, operands: &[&Layout]) -> bool {
             })
     };
     match op {
+        // A length of 0 stands for the operand's length on that axis.
         Op::Reshape(op) => {
+            let keeps = |axis: usize| op.shape[axis] != 0 || x.shape.get(axis) == Some(&0);
             (op.order, op.copy) == (Order::C, CopyMode::IfNeeded)
                 && (is_valid || is_rank(op.shape.len()))
-                && !(op.shape.contains(&0) && op.shape.iter().any(|&length| length < 0))
+                && (0..op.shape.len()).all(keeps)
         }
         Op::Permute(op) => op.axes.len() == x.rank(),
         Op::Flip(op) => is_rank(op.axes.len()),
@@ -89,7 +91,10 @@ pub fn supports(op: &Op, operands: &[&Layout]) -> bool {
                 && fills(operands[1], op.axis)
         }
         Op::IndexAdd(_) => is_number && operands[1].rank() == 1 && operands[2].rank() == x.rank(),
-        Op::Unary(op) => *op != Unary::Square || x.dtype.is_float(),
+        Op::Unary(Unary::Square) => x.dtype.is_float(),
+        // It multiplies by -1, which a checked cast refuses for an unsigned dtype.
+        Op::Unary(Unary::Negative) => x.dtype.is_float() || x.dtype.is_signed(),
+        Op::Unary(_) => true,
         Op::Binary(op) => is_number || !matches!(op, Binary::Maximum | Binary::Minimum),
         Op::Compare(op) => is_number || matches!(op, Compare::Equal | Compare::NotEqual),
         Op::Cast(op) => release::has_cast(x.dtype, op.dtype),

@@ -15,6 +15,7 @@ pub const MAX_RANK: usize = 6;
 #[derive(Clone)]
 pub struct Value {
     tensor: Rc<dyn Any>,
+    pub kind: Kind,
     pub dtype: DType,
     /// Never empty: burn keeps a scalar in a tensor of shape `[1]`.
     pub shape: Vec<usize>,
@@ -42,7 +43,7 @@ macro_rules! typed {
         typed!($x, $kinds, [1, 2, 3, 4, 5, 6], $body)
     };
     ($x:expr, [$($kind:ident),*], $ranks:tt, $body:expr) => {
-        match $crate::value::Kind::of($x.dtype) {
+        match $x.kind {
             $($crate::value::Kind::$kind => with_rank!(D = $x.shape.len(), $ranks, {
                 type K = burn_tensor::$kind;
                 type T = $crate::release::Tensor<D, K>;
@@ -57,6 +58,7 @@ macro_rules! typed {
     };
 }
 
+#[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Float,
     Int,
@@ -96,10 +98,10 @@ macro_rules! dtypes {
 dtypes!(I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, F32 f32, F64 f64);
 
 macro_rules! from_tensors {
-    ($($kind:ty),*) => {$(
+    ($($kind:ident),*) => {$(
         impl<const D: usize> From<Tensor<D, $kind>> for Value {
             fn from(tensor: Tensor<D, $kind>) -> Self {
-                Self::new(tensor.dtype(), &tensor.dims(), Rc::new(tensor))
+                Self::new(Kind::$kind, tensor.dtype(), &tensor.dims(), Rc::new(tensor))
             }
         }
     )*};
@@ -108,12 +110,13 @@ macro_rules! from_tensors {
 from_tensors!(Float, Int, Bool);
 
 impl Value {
-    fn new(dtype: burn_tensor::DType, shape: &[usize], tensor: Rc<dyn Any>) -> Self {
+    fn new(kind: Kind, dtype: burn_tensor::DType, shape: &[usize], tensor: Rc<dyn Any>) -> Self {
         let ours = DType::ALL
             .iter()
             .find(|&&ours| to_burn(ours) == Some(dtype));
         Self {
             tensor,
+            kind,
             dtype: *ours.expect("no operation here makes another dtype"),
             shape: shape.to_vec(),
         }
@@ -122,6 +125,7 @@ impl Value {
     pub fn upload(host: &Host) -> Self {
         let like = Self {
             tensor: Rc::new(()),
+            kind: Kind::of(host.dtype),
             dtype: host.dtype,
             shape: stored(&host.shape),
         };
@@ -151,6 +155,14 @@ impl Value {
         })
     }
 
+    /// For the adapter's own changes of shape. burn would read a length of 0 as "the same as before".
+    pub fn regroup(self, shape: &[usize]) -> Self {
+        if !shape.contains(&0) {
+            return self.reshape(shape);
+        }
+        Self::upload(&Host::from_bits(self.dtype, shape, &[]))
+    }
+
     pub fn expand(self, shape: &[usize]) -> Self {
         let shape = stored(shape);
         let rank = shape.len();
@@ -166,7 +178,7 @@ impl Value {
             0 => self,
             missing => {
                 let shape = [&vec![1; missing][..], &self.shape].concat();
-                self.reshape(&shape)
+                self.regroup(&shape)
             }
         }
     }

@@ -30,12 +30,10 @@ pub fn supports(op: &Op, operands: &[&Layout]) -> bool {
                         .iter()
                         .all(is_uniform)
             }
-            // It takes any output padding, as a longer output.
             Op::ConvTranspose(op) => {
                 [&op.stride, &op.padding, &op.output_padding, &op.dilation]
                     .iter()
                     .all(is_uniform)
-                    && op.output_padding[0] < op.stride[0].max(op.dilation[0]).max(1)
                     && (op.groups == 1 || (x.rank() == 3 && op.groups <= MAX_COPIES))
             }
             Op::Pool(op) => op.size.len() == 2 && op.stride.len() == 2 && op.padding == [0, 0],

@@ -189,7 +189,9 @@ impl ConvTranspose {
 fn covered(sweep: Sweep, places: usize, extra: usize) -> Result<usize, NoResult> {
     let span = sweep.span()?;
     if extra >= sweep.stride.max(sweep.dilation) {
-        return invalid("the output padding is not below the stride or the dilation");
+        return Err(NoResult::Undefined(
+            "libraries differ on output padding as long as the stride and the dilation".into(),
+        ));
     }
     let Some(moves) = places.checked_sub(1) else {
         return invalid("a spatial axis is empty");

@@ -74,7 +74,9 @@ impl Definition for Pool {
                 return invalid("a spatial axis is empty");
             }
             if sweep.padding > sweep.taps / 2 {
-                return invalid("the padding is more than half the window");
+                return Err(NoResult::Undefined(
+                    "libraries differ on padding of more than half the window".into(),
+                ));
             }
             shape.push(sweep.places(length)?);
         }

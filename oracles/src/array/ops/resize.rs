@@ -141,7 +141,13 @@ impl Definition for Resize {
 
     fn layout(&self, operands: Operands<'_, Layout>) -> Result<Layout, NoResult> {
         let x = operands[0];
-        if spatial_axes(self.name(), x, &[&self.size])?.contains(&0) || self.size.contains(&0) {
+        let is_empty = spatial_axes(self.name(), x, &[&self.size])?.contains(&0);
+        if self.size.contains(&0) {
+            return Err(NoResult::Undefined(
+                "libraries differ on a resize to nothing".into(),
+            ));
+        }
+        if is_empty {
             return invalid("a spatial axis is empty");
         }
         if self.align_corners && self.mode == ResizeMode::Nearest {
