@@ -70,6 +70,12 @@ pub struct Conventions {
 }
 
 /// How a quotient of integers is rounded.
+///
+/// ```
+/// # use stridefuzz_oracles::array::*;
+/// let like_rust = Conventions { int_division: IntDivision::Truncate, ..Conventions::default() };
+/// assert_ne!(like_rust, Conventions::default());
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum IntDivision {
     /// Down, as in Python: the remainder has the divisor's sign.
@@ -81,6 +87,11 @@ pub enum IntDivision {
 }
 
 /// What a negative id means to `take`, `gather` and the scatters.
+///
+/// ```
+/// # use stridefuzz_oracles::array::*;
+/// assert_eq!(Conventions::default().negative_ids, NegativeIds::Unspecified);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NegativeIds {
     /// They count from the end.
@@ -92,6 +103,11 @@ pub enum NegativeIds {
 }
 
 /// Which of a NaN and a number is the extreme.
+///
+/// ```
+/// # use stridefuzz_oracles::array::*;
+/// assert_eq!(Conventions::default().nan, NanRule::Propagate);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NanRule {
     /// A NaN wins, and sorts last.
@@ -103,6 +119,11 @@ pub enum NanRule {
 }
 
 /// Which of several equal extremes has its index given.
+///
+/// ```
+/// # use stridefuzz_oracles::array::*;
+/// assert_eq!(Conventions::default().tie, Tie::First);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tie {
     /// The lowest index.
@@ -114,6 +135,11 @@ pub enum Tie {
 }
 
 /// What becomes of a float that is cast to an integer too narrow for it.
+///
+/// ```
+/// # use stridefuzz_oracles::array::*;
+/// assert_eq!(Conventions::default().float_to_int, FloatToInt::Unspecified);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FloatToInt {
     /// The nearest integer of the type, and 0 for a NaN.
@@ -154,6 +180,7 @@ impl Conventions {
     ///
     /// A case means the same on every subject, so the harness has the subject cast such a result to
     /// `dtype` before it is judged and used.
+    #[doc(hidden)]
     pub fn result_dtype(&self, op: &Op, dtype: DType) -> DType {
         use {LaneOp::*, Reduction::*};
         let sum_dtype = match dtype {

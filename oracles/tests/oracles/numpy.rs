@@ -66,7 +66,7 @@ fn the_oracle_agrees_with_numpy() {
         let program = program(&case);
         let (layout, expected, results, numpy) = match (last_step(&program, &conventions()), numpy)
         {
-            (Err(_), None) => continue,
+            (Err(NoResult::Invalid(_)), None) => continue,
             (Ok((layout, expected, results)), Some(numpy)) => (layout, expected, results, numpy),
             (ours, numpy) => panic!(
                 "{case}\noracle: {ours:?}\nNumPy has an answer: {}",

@@ -1,5 +1,6 @@
 //! Requests that must be refused, and that NumPy and PyTorch cannot be asked.
 
+use stridefuzz_oracles::Case;
 use stridefuzz_oracles::array::{Conventions, NegativeIds, NoResult};
 
 use crate::{last_step, program};
@@ -69,8 +70,8 @@ fn what_only_some_libraries_refuse_is_undefined() {
         "avg_pool(x, 1, padding=1)",
         "resize(x, 0)",
     ] {
-        let outcome = outcome(call, &Conventions::default());
-        assert!(matches!(outcome, Err(NoResult::Undefined(_))), "{call}");
+        let case = format!("stridefuzz 1 array\n{INPUTS}\n{call}").parse::<Case>();
+        assert!(case.unwrap_err().message.starts_with("libraries differ"));
     }
 }
 

@@ -18,22 +18,35 @@ pub(crate) use self::shapes::usual_length;
 use crate::entropy::Entropy;
 
 /// A group of operations that is fuzzed together.
+///
+/// ```
+/// assert_eq!("binary_conv".parse(), Ok(stridefuzz::array::Target::BinaryConv));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Target {
+    /// Reshapes of every kind of view.
     Reshape,
+    /// Views, copies, joins and padding.
     Strides,
+    /// Arithmetic, comparisons and casts.
     Elementwise,
+    /// Reductions, scans, sorts and norms.
     Reduce,
+    /// Gathers and scatters.
     Index,
+    /// Matrix products.
     Matmul,
+    /// Convolutions, pooling and resizing.
     Conv,
+    /// Layers on bit-packed signs.
     BinaryConv,
     /// Chains of all the others.
     Program,
 }
 
 /// What a subject can hold.
+#[doc(hidden)]
 #[derive(Clone, Debug)]
 pub struct Abilities {
     pub dtypes: Vec<DType>,
@@ -47,6 +60,7 @@ pub struct Abilities {
 const TRIES: usize = 12;
 
 /// A program for `target` that stays within the subject's `abilities` and what it `supports`.
+#[doc(hidden)]
 pub fn generate(
     target: Target,
     abilities: &Abilities,

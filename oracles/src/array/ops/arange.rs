@@ -6,11 +6,21 @@ use crate::syntax::{Arguments, Expr, SyntaxError};
 use crate::{DType, Number};
 
 /// `arange(stop)` or `arange(start, stop, step, dtype)`: integers, cast to the dtype.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let op = Op::from(Arange { start: 0, stop: 7, step: 2, dtype: DType::F32 });
+/// assert_eq!(op.layout(&[]).unwrap().shape, [4]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Arange {
+    /// The first value.
     pub start: i64,
+    /// No value reaches it.
     pub stop: i64,
+    /// It may be negative.
     pub step: i64,
+    /// The result's type.
     pub dtype: DType,
 }
 

@@ -10,24 +10,53 @@ use crate::array::{Answer, Conventions, Layout, NoResult};
 use crate::syntax::{Arguments, Expr, SyntaxError};
 
 /// `assign(x, y, to=[slices])`: `x` after `x[to] = y`, where `y` broadcasts.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let y = Layout::dense(DType::F32, vec![3]).unwrap();
+/// let op = Op::from(Assign { to: Slice { axes: vec![SliceAxis::WHOLE] } });
+/// assert_eq!(op.layout(&[&x, &y]).unwrap().shape, [2, 3]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Assign {
+    /// The part of `x` that is written.
     pub to: Slice,
 }
 
 /// `update(x, to=[slices], from=[slices], op)`: a copy of `x` after `x[to] op= x[from]` in place.
 /// The two may overlap, and `from` broadcasts. The result is as if `from` were read first.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![4]).unwrap();
+/// let to = Slice { axes: vec![SliceAxis::WHOLE] };
+/// let from = Slice { axes: vec![SliceAxis { step: -1, ..SliceAxis::WHOLE }] };
+/// let op = Op::from(Update { to, from, op: UpdateOp::Add });
+/// assert_eq!(op.layout(&[&x]), Ok(x));
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Update {
+    /// The part that is written.
     pub to: Slice,
+    /// The part that is read.
     pub from: Slice,
+    /// How the two are combined.
     pub op: UpdateOp,
 }
 
+/// What an [`Update`] does.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// assert_eq!("add".parse(), Ok(UpdateOp::Add));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum UpdateOp {
+    /// `x[to] = x[from]`
     Copy,
+    /// `x[to] += x[from]`
     Add,
 }
 

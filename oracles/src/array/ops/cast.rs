@@ -5,8 +5,16 @@ use crate::array::{Answer, Array, Conventions, Expected, FloatToInt, Layout, NoR
 use crate::{DType, Number};
 
 /// `astype(x, dtype)`
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let op = Op::from(Cast { dtype: DType::I8 });
+/// assert_eq!(op.layout(&[&x]).unwrap().dtype, DType::I8);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cast {
+    /// The result's type.
     pub dtype: DType,
 }
 

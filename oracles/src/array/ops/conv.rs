@@ -9,22 +9,53 @@ use crate::array::{Answer, Conventions, Layout, NoResult, invalid};
 use crate::syntax::{Arguments, Expr, SyntaxError};
 
 /// `conv(x, w, stride, padding, dilation, groups)` of `[N, C, ...]` by `[O, C / groups, ...]`.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![1, 3, 8]).unwrap();
+/// let w = Layout::dense(DType::F32, vec![4, 3, 3]).unwrap();
+/// let op = Op::from(Conv { stride: vec![2], padding: vec![1], dilation: vec![1], groups: 1 });
+/// assert_eq!(op.layout(&[&x, &w]).unwrap().shape, [1, 4, 4]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Conv {
+    /// The step between places, for each spatial axis.
     pub stride: Vec<usize>,
+    /// How much is added at both ends of each spatial axis.
     pub padding: Vec<usize>,
+    /// The step between the filter's taps, for each spatial axis.
     pub dilation: Vec<usize>,
+    /// Into how many independent groups the channels fall.
     pub groups: usize,
 }
 
 /// `conv_transpose(x, w, stride, padding, output_padding, dilation, groups)` of `[N, C, ...]` by
 /// `[C, O / groups, ...]`.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![1, 3, 4]).unwrap();
+/// let w = Layout::dense(DType::F32, vec![3, 5, 2]).unwrap();
+/// let op = Op::from(ConvTranspose {
+///     stride: vec![2],
+///     padding: vec![0],
+///     output_padding: vec![0],
+///     dilation: vec![1],
+///     groups: 1,
+/// });
+/// assert_eq!(op.layout(&[&x, &w]).unwrap().shape, [1, 5, 8]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct ConvTranspose {
+    /// The step between places, for each spatial axis.
     pub stride: Vec<usize>,
+    /// How much is cut from both ends of each spatial axis of the result.
     pub padding: Vec<usize>,
+    /// How much is added at the far end of each spatial axis of the result.
     pub output_padding: Vec<usize>,
+    /// The step between the filter's taps, for each spatial axis.
     pub dilation: Vec<usize>,
+    /// Into how many independent groups the channels fall.
     pub groups: usize,
 }
 

@@ -13,41 +13,80 @@ use crate::array::{
     Answer, Array, Conventions, Expected, Layout, NanRule, NoResult, broadcast_shapes,
 };
 
+/// A function of each element.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let op = Op::from(Unary::Sqrt);
+/// assert_eq!(op.layout(&[&x]).unwrap().shape, [2, 3]);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum Unary {
+    /// `-x`. Integers wrap.
     Negative,
+    /// The magnitude. Integers wrap.
     Abs,
+    /// `x * x`
     Square,
+    /// -1, 0 or 1.
     Sign,
+    /// Rounds down.
     Floor,
+    /// Rounds up.
     Ceil,
+    /// The square root.
     Sqrt,
+    /// `1 / x`
     Reciprocal,
+    /// `e` to the power `x`.
     Exp,
+    /// The natural logarithm.
     Log,
+    /// The hyperbolic tangent.
     Tanh,
     /// Every bit of an integer, or a truth value.
     Invert,
 }
 
+/// A function of two operands, which broadcast.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 1]).unwrap();
+/// let y = Layout::dense(DType::F32, vec![3]).unwrap();
+/// let op = Op::from(Binary::Add);
+/// assert_eq!(op.layout(&[&x, &y]).unwrap().shape, [2, 3]);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Binary {
+    /// `x + y`. Integers wrap.
     Add,
+    /// `x - y`. Integers wrap.
     Subtract,
+    /// `x * y`. Integers wrap.
     Multiply,
+    /// `x / y`, of floats.
     Divide,
+    /// The greater. `Conventions::nan` says what a NaN does.
     Maximum,
+    /// The lesser, likewise.
     Minimum,
     /// Rounds as `Conventions::int_division` says.
     FloorDivide,
+    /// What `FloorDivide` leaves.
     Remainder,
+    /// `x << y`
     LeftShift,
     /// Keeps the sign of a signed integer.
     RightShift,
+    /// `x & y`
     BitwiseAnd,
+    /// `x | y`
     BitwiseOr,
+    /// `x ^ y`
     BitwiseXor,
 }
 
@@ -129,6 +168,12 @@ pub(super) fn map_pairs(
 }
 
 impl Unary {
+    /// Whether the operation is defined for this dtype.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+    /// assert!(Unary::Sqrt.takes(DType::F32) && !Unary::Sqrt.takes(DType::I32));
+    /// ```
     pub fn takes(self, dtype: DType) -> bool {
         match self {
             Self::Negative | Self::Abs | Self::Square | Self::Sign => dtype != DType::Bool,
@@ -211,6 +256,12 @@ impl Binary {
         ("^", Self::BitwiseXor),
     ];
 
+    /// Whether the operation is defined for this dtype.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+    /// assert!(!Binary::LeftShift.takes(DType::F32));
+    /// ```
     pub fn takes(self, dtype: DType) -> bool {
         match self {
             Self::Maximum | Self::Minimum => true,

@@ -5,6 +5,7 @@ use crate::array::{Conventions, Layout, NoResult};
 
 /// Some elements of another operation's result, on one axis. Its operands hold just the elements
 /// that those read. Only a window makes one: no case holds it, and no subject is given it.
+#[doc(hidden)]
 #[derive(Clone, Debug, PartialEq)]
 pub struct Excerpt {
     op: Box<Op>,

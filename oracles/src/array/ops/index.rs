@@ -8,19 +8,38 @@ use crate::array::{
 };
 
 /// `take(x, ids, axis)`, also known as `index_select`: the axes of `ids` replace `axis`.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let ids = Layout::dense(DType::I64, vec![5]).unwrap();
+/// let op = Op::from(Take { axis: 1 });
+/// assert_eq!(op.layout(&[&x, &ids]).unwrap().shape, [2, 5]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Take {
+    /// Counts from the end if it is negative.
     pub axis: i64,
 }
 
 /// `gather(x, ids, axis)`: each element of `ids` names the element of `x` at its own index, except
 /// along `axis`. On the other axes `ids` may be shorter than `x`.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let ids = Layout::dense(DType::I64, vec![2, 5]).unwrap();
+/// let op = Op::from(Gather { axis: 1 });
+/// assert_eq!(op.layout(&[&x, &ids]).unwrap().shape, [2, 5]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Gather {
+    /// Counts from the end if it is negative.
     pub axis: i64,
 }
 
 /// The position on an axis of this length that an id names.
+#[doc(hidden)]
 pub fn resolve_id(id: i128, length: usize, rules: &Conventions) -> Result<usize, NoResult> {
     let is_from_end = (-(length as i128)..0).contains(&id);
     match rules.negative_ids {

@@ -8,14 +8,30 @@ use crate::array::layout::checked_length;
 use crate::array::{Answer, Conventions, Layout, NoResult, axis_index, invalid};
 
 /// `concatenate([a, b, ...], axis)`
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let op = Op::from(Concatenate { axis: 0 });
+/// assert_eq!(op.layout(&[&x, &x]).unwrap().shape, [4, 3]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Concatenate {
+    /// Counts from the end if it is negative.
     pub axis: i64,
 }
 
 /// `stack([a, b, ...], axis)`: along a new axis, at this position in the result.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let op = Op::from(Stack { axis: -1 });
+/// assert_eq!(op.layout(&[&x, &x]).unwrap().shape, [2, 3, 2]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stack {
+    /// Counts from the end if it is negative.
     pub axis: i64,
 }
 

@@ -17,17 +17,33 @@ use crate::syntax::{Arguments, Expr, SyntaxError};
 use crate::{DType, Number};
 
 /// `cumsum(x, axis)`, `softmax(x, axis)`, `sort(x, axis)` or `argsort(x, axis)`.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let op = Op::from(Lanewise { kind: LaneOp::ArgSort, axis: -1 });
+/// assert_eq!(op.layout(&[&x]).unwrap().dtype, DType::I64);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Lanewise {
+    /// What is done to each lane.
     pub kind: LaneOp,
+    /// Counts from the end if it is negative.
     pub axis: i64,
 }
 
+/// What a [`Lanewise`] does to each lane.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// assert_eq!("cumsum".parse(), Ok(LaneOp::CumSum));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum LaneOp {
     /// Inclusive, and by the rules of `sum`.
     CumSum,
+    /// `exp(x)` over the sum of those.
     Softmax,
     /// Ascending, with NaNs last.
     Sort,
@@ -36,6 +52,12 @@ pub enum LaneOp {
 }
 
 impl LaneOp {
+    /// Whether the operation is defined for this dtype.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+    /// assert!(!LaneOp::Softmax.takes(DType::I32));
+    /// ```
     pub fn takes(self, dtype: DType) -> bool {
         match self {
             Self::CumSum => dtype != DType::Bool,

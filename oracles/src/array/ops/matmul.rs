@@ -9,6 +9,14 @@ use crate::array::{Array, Conventions, Expected, Layout, NoResult, broadcast_sha
 
 /// `matmul(a, b)` over the last two axes, by the rules of `sum`. The other axes broadcast, and an
 /// operand with one axis is a row on the left and a column on the right.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let y = Layout::dense(DType::F32, vec![3, 4]).unwrap();
+/// let op = Op::from(Matmul);
+/// assert_eq!(op.layout(&[&x, &y]).unwrap().shape, [2, 4]);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Matmul;
 

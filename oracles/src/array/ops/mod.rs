@@ -156,9 +156,16 @@ pub(super) trait Definition {
 macro_rules! operations {
     ($($name:ident),* $(,)?) => {
         /// An operation with its arguments, but without its operands.
+        ///
+        /// ```
+        /// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+        /// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+        /// let op = Op::Binary(Binary::Add);
+        /// assert_eq!(op.layout(&[&x, &x]), Ok(x));
+        /// ```
         #[derive(Clone, Debug, PartialEq)]
         pub enum Op {
-            $($name($name)),*
+            $(#[doc = concat!("See [`", stringify!($name), "`].")] $name($name)),*
         }
 
         impl Op {
@@ -188,28 +195,48 @@ operations! {
 
 impl Op {
     /// The function's name in the text form.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+    /// assert_eq!(Op::Permute(Permute { axes: vec![1, 0] }).name(), "transpose");
+    /// ```
     pub fn name(&self) -> &'static str {
         self.definition().name()
     }
 
     /// The result's layout: a view's within its operand's buffer, and otherwise a new array's.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+    /// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+    /// let flipped = Op::Flip(Flip { axes: vec![1] }).layout(&[&x]).unwrap();
+    /// assert_eq!((flipped.offset, flipped.strides), (2, vec![3, -1]));
+    /// ```
     pub fn layout(&self, operands: &[&Layout]) -> Result<Layout, NoResult> {
         self.definition().layout(operands)
     }
 
     /// Whether the result of a valid request can share its first operand's buffer.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+    /// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+    /// assert!(Op::Flip(Flip { axes: vec![1] }).is_view(&[&x]));
+    /// ```
     pub fn is_view(&self, operands: &[&Layout]) -> bool {
         self.definition().is_view(operands)
     }
 
     /// About how many elements of the operands lie behind one element of a valid request's result.
     /// A window's cost is this times its size.
+    #[doc(hidden)]
     pub fn reads_per_element(&self, operands: &[&Layout]) -> usize {
         self.definition().reads_per_element(operands)
     }
 
     /// What in these operands' values a subject may refuse, although the request is valid: one
     /// library gives some number for an integer divided by zero, and the next one panics.
+    #[doc(hidden)]
     pub fn may_refuse(
         &self,
         operands: &[&Array],
@@ -231,6 +258,7 @@ impl Op {
     }
 
     /// The result's layout and right answers.
+    #[doc(hidden)]
     pub fn evaluate(
         &self,
         operands: &[&Array],

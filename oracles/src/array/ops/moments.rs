@@ -14,24 +14,52 @@ use crate::syntax::{Arguments, Expr, SyntaxError};
 use crate::{DType, FloatFormat, Number};
 
 /// `var(x, axis, ddof, keepdims)`: the squared distances from the mean, summed, over `n - ddof`.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let op = Op::from(Var { axes: vec![1], ddof: 1, keep_dims: true });
+/// assert_eq!(op.layout(&[&x]).unwrap().shape, [2, 1]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Var {
+    /// Each counts from the end if it is negative.
     pub axes: Vec<i64>,
+    /// What is taken from the count.
     pub ddof: usize,
+    /// Whether the reduced axes stay, with length 1.
     pub keep_dims: bool,
 }
 
 /// `layer_norm(x, weight, bias, eps)` or `rms_norm(x, weight, eps)`, over the last axis. A subject
 /// may round `eps` to `f32`.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let weight = Layout::dense(DType::F32, vec![3]).unwrap();
+/// let op = Op::from(Norm { kind: NormKind::Rms, eps: 1e-5 });
+/// assert_eq!(op.layout(&[&x, &weight]).unwrap().shape, [2, 3]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Norm {
+    /// Which of the two.
     pub kind: NormKind,
+    /// What is added under the square root.
     pub eps: f64,
 }
 
+/// Which [`Norm`].
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// assert_eq!(Op::from(Norm { kind: NormKind::Layer, eps: 1e-5 }).name(), "layer_norm");
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NormKind {
+    /// Takes off the mean, and divides by the standard deviation.
     Layer,
+    /// Divides by the root of the mean square.
     Rms,
 }
 

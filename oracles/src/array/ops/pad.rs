@@ -8,33 +8,65 @@ use crate::array::{Answer, Conventions, Layout, NoResult, invalid};
 use crate::syntax::{Arguments, Expr, SyntaxError};
 
 /// `pad(x, [[before, after], ...], mode)`, with a pair for every axis.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let op = Op::from(Pad { widths: vec![[0, 0], [1, 2]], mode: PadMode::Edge });
+/// assert_eq!(op.layout(&[&x]).unwrap().shape, [2, 6]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pad {
+    /// How much is added before and after each axis.
     pub widths: Vec<[usize; 2]>,
+    /// What is added.
     pub mode: PadMode,
 }
 
+/// What a [`Pad`] adds.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// assert_eq!("reflect".parse(), Ok(PadMode::Reflect));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum PadMode {
     /// Zeros.
     Constant,
+    /// The nearest element.
     Edge,
     /// Mirrored about the edge element, as many times over as the width needs.
     Reflect,
 }
 
 /// `triu(x, k)` or `tril(x, k)` over the last two axes: zeros beyond the diagonal `column - row = k`.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let op = Op::from(Triangle { side: Side::Upper, k: 1 });
+/// assert_eq!(op.layout(&[&x]).unwrap().shape, [2, 3]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Triangle {
+    /// The part that is kept.
     pub side: Side,
+    /// The last diagonal that is kept: 0 is the main one, and those above it are positive.
     pub k: i64,
 }
 
 /// The part that is kept.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// assert_eq!(Op::from(Triangle { side: Side::Lower, k: 0 }).name(), "tril");
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Side {
+    /// The diagonal and what is above it.
     Upper,
+    /// The diagonal and what is below it.
     Lower,
 }
 

@@ -9,14 +9,32 @@ use crate::array::{Answer, Conventions, Layout, NoResult, invalid};
 use crate::syntax::{Arguments, SyntaxError};
 
 /// `max_pool(x, size, stride, padding)` or `avg_pool(...)`. The padding is at most half the size.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![1, 3, 8]).unwrap();
+/// let op = Op::from(Pool { kind: PoolKind::Max, size: vec![2], stride: vec![2], padding: vec![0] });
+/// assert_eq!(op.layout(&[&x]).unwrap().shape, [1, 3, 4]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pool {
+    /// What is made of each window.
     pub kind: PoolKind,
+    /// The window's length on each spatial axis.
     pub size: Vec<usize>,
+    /// The step between places, for each spatial axis.
     pub stride: Vec<usize>,
+    /// How much is added at both ends of each spatial axis.
     pub padding: Vec<usize>,
 }
 
+/// What a [`Pool`] makes of each window.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let pool = Pool { kind: PoolKind::Avg, size: vec![2], stride: vec![2], padding: vec![0] };
+/// assert_eq!(Op::from(pool).name(), "avg_pool");
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PoolKind {
     /// By the rules of `max`. Padding takes no part.

@@ -16,31 +16,59 @@ use crate::array::{
 use crate::{DType, Number};
 
 /// `sum(x, axis, keepdims)` and its like.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let op = Op::from(Reduce { kind: Reduction::Sum, axes: vec![0], keep_dims: false });
+/// assert_eq!(op.layout(&[&x]).unwrap().shape, [3]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reduce {
+    /// What is made of each lane.
     pub kind: Reduction,
+    /// Each counts from the end if it is negative. An empty list reduces no axis.
     pub axes: Vec<i64>,
+    /// Whether the reduced axes stay, with length 1.
     pub keep_dims: bool,
 }
 
+/// What a [`Reduce`] makes of each lane.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// assert_eq!("argmax".parse(), Ok(Reduction::ArgMax));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum Reduction {
     /// In the operand's dtype: integers wrap, and the half types accumulate in at least `f32`.
     Sum,
+    /// The sum over the count.
     Mean,
+    /// The least. `Conventions::nan` says what a NaN does.
     Min,
+    /// The greatest, likewise.
     Max,
     /// The row-major position within the reduced axes, as `i64`.
     ArgMax,
+    /// As `ArgMax`, for the least.
     ArgMin,
     /// By the same rules as `Sum`.
     Prod,
+    /// Whether some element is true.
     Any,
+    /// Whether every element is true.
     All,
 }
 
 impl Reduction {
+    /// Whether the operation is defined for this dtype.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+    /// assert!(Reduction::Mean.takes(DType::F32));
+    /// ```
     pub fn takes(self, dtype: DType) -> bool {
         match self {
             Self::Sum | Self::Prod => dtype != DType::Bool,
@@ -51,6 +79,11 @@ impl Reduction {
     }
 
     /// Whether an empty lane has an answer.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+    /// assert!(Reduction::Sum.has_identity() && !Reduction::Max.has_identity());
+    /// ```
     pub fn has_identity(self) -> bool {
         !matches!(self, Self::Min | Self::Max | Self::ArgMax | Self::ArgMin)
     }

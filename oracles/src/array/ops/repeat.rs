@@ -5,15 +5,32 @@ use crate::array::layout::checked_length;
 use crate::array::{Answer, Conventions, Layout, NoResult, axis_index};
 
 /// `repeat(x, repeats, axis)`: `a b` becomes `a a b b`.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let op = Op::from(Repeat { repeats: 2, axis: 1 });
+/// assert_eq!(op.layout(&[&x]).unwrap().shape, [2, 6]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Repeat {
+    /// How often each element appears.
     pub repeats: usize,
+    /// Counts from the end if it is negative.
     pub axis: i64,
 }
 
 /// `tile(x, reps)`: `a b` becomes `a b a b`. The shorter of `reps` and the shape gets leading ones.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let op = Op::from(Tile { reps: vec![2] });
+/// assert_eq!(op.layout(&[&x]).unwrap().shape, [2, 6]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tile {
+    /// How often the array appears along each axis.
     pub reps: Vec<usize>,
 }
 

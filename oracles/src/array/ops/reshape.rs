@@ -8,25 +8,51 @@ use crate::array::{Array, Conventions, Expected, Layout, NoResult, Order, invali
 use crate::syntax::{Arguments, Expr, SyntaxError};
 
 /// `reshape(x, shape, order, copy)`. One length may be -1, and is then inferred.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let op = Op::from(Reshape { shape: vec![3, -1], order: Order::C, copy: CopyMode::IfNeeded });
+/// assert_eq!(op.layout(&[&x]).unwrap().shape, [3, 2]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reshape {
+    /// The result's lengths.
     pub shape: Vec<i64>,
+    /// The order in which elements are read and placed.
     pub order: Order,
+    /// Whether the result may, or must, be a new array.
     pub copy: CopyMode,
 }
 
+/// Whether a [`Reshape`] copies.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// assert_eq!("if_needed".parse(), Ok(CopyMode::IfNeeded));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum CopyMode {
+    /// A view where one exists, and otherwise a copy.
     IfNeeded,
     /// The request is invalid when no view exists.
     Never,
+    /// The result has a buffer of its own.
     Always,
 }
 
 /// `copy(x, order)`: the same elements in a new buffer, dense in that order.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let op = Op::from(Copy { order: Order::F });
+/// assert_eq!(op.layout(&[&x]).unwrap().strides, [1, 2]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Copy {
+    /// The order in which the result is dense.
     pub order: Order,
 }
 
@@ -40,6 +66,13 @@ impl Reshape {
     }
 
     /// The result's shape, for an operand of `count` elements.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+    /// let reshape = Reshape { shape: vec![3, -1], order: Order::C, copy: CopyMode::IfNeeded };
+    /// assert_eq!(reshape.resolve(6), Ok(vec![3, 2]));
+    /// assert!(reshape.resolve(7).is_err());
+    /// ```
     pub fn resolve(&self, count: usize) -> Result<Vec<usize>, NoResult> {
         let mut unknown = (0..self.shape.len()).filter(|&axis| self.shape[axis] < 0);
         let inferred = unknown.next();

@@ -12,13 +12,29 @@ use crate::array::{Answer, Conventions, Layout, NoResult, invalid};
 use crate::syntax::{Arguments, Expr, SyntaxError};
 
 /// `resize(x, size, mode, align_corners)`. Only `Bilinear` can align corners.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![1, 3, 4, 4]).unwrap();
+/// let op = Op::from(Resize { size: vec![8, 6], mode: ResizeMode::Nearest, align_corners: false });
+/// assert_eq!(op.layout(&[&x]).unwrap().shape, [1, 3, 8, 6]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Resize {
+    /// The result's length on each spatial axis.
     pub size: Vec<usize>,
+    /// How values between elements are found.
     pub mode: ResizeMode,
+    /// Whether the first and last elements of input and result coincide.
     pub align_corners: bool,
 }
 
+/// How a [`Resize`] finds its values.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// assert_eq!("bilinear".parse(), Ok(ResizeMode::Bilinear));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum ResizeMode {

@@ -13,13 +13,29 @@ use crate::{DType, Number};
 /// `scatter(x, ids, src, axis, reduce)`: `x` after each element of `ids` has sent the element of
 /// `src` at its own index to that index with the id on `axis`. `ids` may be shorter than `src`, and
 /// on the other axes shorter than `x`.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let ids = Layout::dense(DType::I64, vec![5, 3]).unwrap();
+/// let src = Layout::dense(DType::F32, vec![5, 3]).unwrap();
+/// let op = Op::from(Scatter { axis: 0, reduce: ScatterOp::Add });
+/// assert_eq!(op.layout(&[&x, &ids, &src]).unwrap().shape, [2, 3]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scatter {
+    /// Counts from the end if it is negative.
     pub axis: i64,
+    /// How an element takes in what is sent to it.
     pub reduce: ScatterOp,
 }
 
 /// How an element of `x` takes in what is sent to it.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// assert_eq!("add".parse(), Ok(ScatterOp::Add));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum ScatterOp {
@@ -27,17 +43,35 @@ pub enum ScatterOp {
     Set,
     /// In any order, and each addition may be rounded to the dtype.
     Add,
+    /// It becomes the least of itself and them.
     Min,
+    /// It becomes the greatest.
     Max,
 }
 
 /// `index_add(x, ids, src, axis)`: `x` with slice `i` of `src` added to slice `ids[i]`.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let ids = Layout::dense(DType::I64, vec![5]).unwrap();
+/// let src = Layout::dense(DType::F32, vec![5, 3]).unwrap();
+/// let op = Op::from(IndexAdd { axis: 0 });
+/// assert_eq!(op.layout(&[&x, &ids, &src]).unwrap().shape, [2, 3]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct IndexAdd {
+    /// Counts from the end if it is negative.
     pub axis: i64,
 }
 
 impl ScatterOp {
+    /// Whether the operation is defined for this dtype.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+    /// assert!(ScatterOp::Set.takes(DType::Bool));
+    /// ```
     pub fn takes(self, dtype: DType) -> bool {
         self != Self::Add || dtype != DType::Bool
     }

@@ -13,22 +13,52 @@ use crate::array::{
 use crate::{DType, Number};
 
 /// A comparison, whose result is `bool`.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let op = Op::from(Compare::Less);
+/// assert_eq!(op.layout(&[&x, &x]).unwrap().dtype, DType::Bool);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Compare {
+    /// `x == y`
     Equal,
+    /// `x != y`
     NotEqual,
+    /// `x < y`
     Less,
+    /// `x <= y`
     LessEqual,
+    /// `x > y`
     Greater,
+    /// `x >= y`
     GreaterEqual,
 }
 
 /// `where(condition, x, y)`
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let condition = Layout::dense(DType::Bool, vec![3]).unwrap();
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let op = Op::from(Where);
+/// assert_eq!(op.layout(&[&condition, &x, &x]).unwrap().shape, [2, 3]);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Where;
 
 /// `masked_fill(x, mask, value)`: `mask` broadcasts to `x`, and `value` has rank 0.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let mask = Layout::dense(DType::Bool, vec![3]).unwrap();
+/// let value = Layout::dense(DType::F32, vec![]).unwrap();
+/// let op = Op::from(MaskedFill);
+/// assert_eq!(op.layout(&[&x, &mask, &value]).unwrap().shape, [2, 3]);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MaskedFill;
 

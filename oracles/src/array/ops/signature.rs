@@ -143,6 +143,7 @@ pub(in crate::array) fn signature(name: &str, output: Option<&Expr>) -> Option<S
 
 /// The names of the operands of the function `name`, if the text form has it. `output` is the
 /// argument of that name.
+#[doc(hidden)]
 pub fn operands_of(name: &str, output: Option<&Expr>) -> Option<&'static [&'static str]> {
     match name {
         SELECT => Some(&["x"]),

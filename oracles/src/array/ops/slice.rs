@@ -9,28 +9,60 @@ use crate::array::{Array, Conventions, Expected, Layout, NoResult, invalid, row_
 use crate::syntax::{Expr, Kind, SyntaxError};
 
 /// A slice of each leading axis; the others stay whole.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let op = Op::from(Slice { axes: vec![SliceAxis { start: Some(1), ..SliceAxis::WHOLE }] });
+/// assert_eq!(op.layout(&[&x]).unwrap().offset, 3);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Slice {
+    /// One for each leading axis.
     pub axes: Vec<SliceAxis>,
 }
 
 /// Negative bounds count from the end, and bounds outside the axis are clamped.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let last_two = SliceAxis { start: Some(-2), stop: None, step: 1 };
+/// assert_eq!(last_two.resolve(5).unwrap().first, 3);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SliceAxis {
+    /// The first index. `None` is the end that `step` starts from.
     pub start: Option<i64>,
+    /// No index reaches it. `None` goes on to the other end.
     pub stop: Option<i64>,
+    /// It may be negative. A step of 0 is invalid.
     pub step: i64,
 }
 
 /// The `len` indices `first`, `first + step` and so on.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let run: Run = SliceAxis { step: -2, ..SliceAxis::WHOLE }.resolve(5).unwrap();
+/// assert_eq!((run.first, run.len, run.step), (4, 3, -2));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Run {
+    /// The first index.
     pub first: usize,
+    /// How many indices there are.
     pub len: usize,
+    /// From each to the next.
     pub step: i64,
 }
 
 impl SliceAxis {
+    /// NumPy's `:`.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+    /// assert_eq!(SliceAxis::WHOLE.resolve(5).unwrap().len, 5);
+    /// ```
     pub const WHOLE: Self = Self {
         start: None,
         stop: None,
@@ -38,6 +70,11 @@ impl SliceAxis {
     };
 
     /// The indices that this selects from an axis of the given length.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+    /// assert_eq!(SliceAxis { stop: Some(99), ..SliceAxis::WHOLE }.resolve(5).unwrap().len, 5);
+    /// ```
     pub fn resolve(self, length: usize) -> Result<Run, NoResult> {
         let (length, step) = (length as i128, i128::from(self.step));
         let (low, high) = if step > 0 {
@@ -74,17 +111,29 @@ impl SliceAxis {
 
 impl Run {
     /// The distance from the lowest index to the highest.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+    /// assert_eq!(Run { first: 4, len: 3, step: -2 }.reach(), 4);
+    /// ```
     pub fn reach(self) -> usize {
         self.len.saturating_sub(1) * self.step.unsigned_abs() as usize
     }
 
     /// Which of these indices `index` is, if any.
+    #[doc(hidden)]
     pub fn place_of(self, index: usize) -> Option<usize> {
         let (distance, step) = (index as i128 - self.first as i128, i128::from(self.step));
         let is_hit = distance % step == 0 && (0..self.len as i128).contains(&(distance / step));
         is_hit.then_some((distance / step) as usize)
     }
 
+    /// The lowest index.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+    /// assert_eq!(Run { first: 4, len: 3, step: -2 }.lowest(), 0);
+    /// ```
     pub fn lowest(self) -> usize {
         if self.step < 0 {
             self.first - self.reach()
@@ -94,6 +143,7 @@ impl Run {
     }
 
     /// The plainest slice that selects these indices from an axis of the given length.
+    #[doc(hidden)]
     pub fn to_slice(self, length: usize) -> SliceAxis {
         let (first, reach) = (self.first as i64, self.reach() as i64);
         let stop = match self.len {
@@ -127,6 +177,12 @@ impl Slice {
     }
 
     /// What this selects from every axis of `shape`.
+    ///
+    /// ```
+    /// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+    /// let runs = Slice { axes: vec![SliceAxis::WHOLE] }.resolve(&[2, 3]).unwrap();
+    /// assert_eq!(runs[1].len, 3);
+    /// ```
     pub fn resolve(&self, shape: &[usize]) -> Result<Vec<Run>, NoResult> {
         if self.axes.len() > shape.len() {
             return invalid(format!(

@@ -7,10 +7,20 @@ use crate::syntax::{Arguments, Expr, SyntaxError};
 
 /// `sliding_windows(x, size, axis, step)`: `axis` counts the windows, and a new last axis runs
 /// through each.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let op = Op::from(SlidingWindows { size: 2, axis: 1, step: 1 });
+/// assert_eq!(op.layout(&[&x]).unwrap().shape, [2, 2, 2]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct SlidingWindows {
+    /// A window's length.
     pub size: usize,
+    /// Counts from the end if it is negative.
     pub axis: i64,
+    /// From one window's start to the next's.
     pub step: usize,
 }
 

@@ -10,32 +10,72 @@ use crate::array::{
 };
 
 /// `transpose(x, axes)`: the result's axis `i` is the operand's `axes[i]`.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let op = Op::from(Permute { axes: vec![1, 0] });
+/// assert_eq!(op.layout(&[&x]).unwrap().strides, [1, 3]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Permute {
+    /// Each counts from the end if it is negative.
     pub axes: Vec<i64>,
 }
 
 /// `flip(x, axis)`
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let op = Op::from(Flip { axes: vec![0] });
+/// assert_eq!(op.layout(&[&x]).unwrap().strides, [-3, 1]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Flip {
+    /// Each counts from the end if it is negative.
     pub axes: Vec<i64>,
 }
 
 /// `broadcast_to(x, shape)`
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let op = Op::from(Broadcast { shape: vec![4, 2, 3] });
+/// assert_eq!(op.layout(&[&x]).unwrap().strides, [0, 3, 1]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Broadcast {
+    /// The result's lengths.
     pub shape: Vec<usize>,
 }
 
 /// `squeeze(x, axis)`: drops an axis of length 1.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![1, 3]).unwrap();
+/// let op = Op::from(Squeeze { axis: 0 });
+/// assert_eq!(op.layout(&[&x]).unwrap().shape, [3]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Squeeze {
+    /// Counts from the end if it is negative.
     pub axis: i64,
 }
 
 /// `expand_dims(x, axis)`: adds an axis of length 1, at this position in the result.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
+/// let op = Op::from(Expand { axis: -1 });
+/// assert_eq!(op.layout(&[&x]).unwrap().shape, [2, 3, 1]);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expand {
+    /// Counts from the end if it is negative.
     pub axis: i64,
 }
 

@@ -18,31 +18,66 @@ use crate::syntax::{Arguments, Expr, SyntaxError};
 const WORD: usize = 32;
 
 /// `binary_conv(x, w, ...)` of `[N, H, W, words]` by `[O, KH, KW, words]`, giving `[N, OH, OW, O]`.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let op = Op::from(BinaryConv {
+///     channels: 40,
+///     stride: [1, 1],
+///     dilation: [1, 1],
+///     padding: BinaryPadding::Valid,
+///     clamp: None,
+///     output: BinaryOutput::F32,
+/// });
+/// assert_eq!(op.name(), "binary_conv");
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct BinaryConv {
+    /// How many bits of the last axis count.
     pub channels: usize,
+    /// The step between places, for each spatial axis.
     pub stride: [usize; 2],
+    /// The step between the filter's taps, for each spatial axis.
     pub dilation: [usize; 2],
+    /// What lies around the image.
     pub padding: BinaryPadding,
+    /// The least and the greatest dot product, if it is clamped.
     pub clamp: Option<[i32; 2]>,
+    /// What is made of each dot product.
     pub output: BinaryOutput,
 }
 
 /// `binary_matmul(x, w, ...)` of `[M, words]` by `[O, words]`, giving `[M, O]`.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// let op = Op::from(BinaryMatmul { channels: 40, clamp: None, output: BinaryOutput::Bits });
+/// assert_eq!(op.name(), "binary_matmul");
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct BinaryMatmul {
+    /// How many bits of the last axis count.
     pub channels: usize,
+    /// The least and the greatest dot product, if it is clamped.
     pub clamp: Option<[i32; 2]>,
+    /// What is made of each dot product.
     pub output: BinaryOutput,
 }
 
 /// TensorFlow's kinds: SAME gives `ceil(length / stride)` places, and its odd element goes after.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// assert_eq!("same_one".parse(), Ok(BinaryPadding::SameOne));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum BinaryPadding {
+    /// No padding.
     Valid,
     /// Taps on the padding drop out. Invalid with packed output.
     SameZero,
+    /// The padding holds +1.
     SameOne,
 }
 

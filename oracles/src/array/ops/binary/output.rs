@@ -8,6 +8,12 @@ use crate::array::{Answer, Conventions, Layout, NoResult, invalid};
 use crate::syntax::{Arguments, Expr, SyntaxError};
 use crate::{DType, Number};
 
+/// What a binary layer makes of each dot product.
+///
+/// ```
+/// # use stridefuzz_oracles::{DType, array::{*, ops::*}};
+/// assert_eq!("bits".parse(), Ok(BinaryOutput::Bits));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum BinaryOutput {
