@@ -177,3 +177,26 @@ fn a_bound_is_carried_through_joins_and_layers() {
         );
     }
 }
+
+#[test]
+fn tf32_may_cut_the_operands_of_a_product_and_no_more() {
+    let accepted = |operand: &str, tf32_products| {
+        let program = program(&format!(
+            "a = input(f32, [1, 1], values=[{operand}])\nmatmul(a, input(f32, [1, 1], values=[1]))"
+        ));
+        let chain = Chain {
+            shown: vec![program.steps.len() - 1],
+            program,
+            rounded_literals: Vec::new(),
+        };
+        let rules = Conventions {
+            tf32_products,
+            ..Conventions::default()
+        };
+        let answer = chain.evaluate(&rules, |_| None).unwrap()[0].answer(0);
+        [2047.0, 2048.0, 2049.0, 2052.0].map(|x| accepts(&answer, x))
+    };
+    assert_eq!(accepted("2049", false), [false, false, true, false]);
+    assert_eq!(accepted("2049", true), [true, true, true, false]);
+    assert_eq!(accepted("2048", true), [false, true, false, false]);
+}

@@ -46,6 +46,16 @@ impl Chain {
         let mut results: Vec<Known> = Vec::with_capacity(self.program.steps.len());
         for (position, step) in self.program.steps.iter().enumerate() {
             let operands = step.pick(&results);
+            let multiplies = matches!(
+                meaning(&step.op),
+                Op::Matmul(_) | Op::Conv(_) | Op::ConvTranspose(_)
+            );
+            let cut: Vec<_> = (operands.iter())
+                .map(|x| (multiplies && conventions.tf32_products).then(|| x.in_tf32())?)
+                .collect();
+            let operands: Vec<_> = (cut.iter().zip(operands))
+                .map(|(cut, whole)| cut.as_ref().unwrap_or(whole))
+                .collect();
             let layouts: Vec<_> = operands.iter().map(|x| &x.nominal.layout).collect();
             let layout = step.op.layout(&layouts)?;
             results.push(match &step.op {
@@ -134,6 +144,25 @@ impl Known {
             estimates: Some(vec![estimate]),
             ..self
         }
+    }
+
+    /// As a tensor core may read it, which is without the last 13 bits. `None` if it loses nothing.
+    fn in_tf32(&self) -> Option<Self> {
+        let format = self
+            .dtype()
+            .float_format()
+            .filter(|_| self.dtype() == DType::F32)?;
+        let fits = |x: &Estimate| x.is_exact() && x.value % (8192.0 * format.ulp(x.value)) == 0.0;
+        let whole = || (0..self.nominal.layout.len()).map(|position| self.estimate_at(position));
+        let cut = |x: Estimate| match fits(&x) {
+            true => x,
+            false => x.widened(8192.0 * format.ulp(x.value.abs() + x.error())),
+        };
+        (!whole().all(|x| fits(&x))).then(|| Self {
+            nominal: self.nominal.clone(),
+            expected: self.expected.clone(),
+            estimates: Some(whole().map(cut).collect()),
+        })
     }
 
     fn dtype(&self) -> DType {
