@@ -29,6 +29,8 @@ pub mod cli;
 pub mod collective;
 pub mod encoding;
 pub mod property;
+#[cfg(feature = "cli")]
+pub mod python;
 
 // For this project's own tests and benchmarks, and for `fuzz_target!`. They may change at any time.
 #[doc(hidden)]
@@ -60,8 +62,6 @@ mod monitor;
 #[cfg(feature = "cli")]
 mod mutation;
 mod panics;
-#[cfg(feature = "cli")]
-mod python;
 mod source;
 mod test;
 mod verdict;

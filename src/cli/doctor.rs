@@ -75,13 +75,26 @@ fn compiler() -> Status {
 }
 
 fn python() -> Status {
-    let version = output_of("python3", &["--version"]).ok_or("Only `--python` and exported scripts need it. Install python3 with your system's package manager.")?;
-    match output_of("python3", &["-c", "import numpy; print(numpy.__version__)"]) {
-        Some(numpy) => Ok(format!("{version}, with NumPy {numpy}")),
-        None => Ok(format!(
-            "{version}, without NumPy: python3 -m pip install numpy"
-        )),
+    let python = crate::python::executable();
+    let name = python.display();
+    let version = output_of(&python, &["--version"]).ok_or_else(|| {
+        format!(
+            "{name} does not run. Only `--python`, Triton kernels and exported scripts need it."
+        )
+    })?;
+    let mut lines = vec![format!("{version}, as {name}")];
+    for (package, needed_by) in [
+        ("numpy", "`--python` and exported scripts"),
+        ("array-api-compat", "`--python`"),
+        ("triton", "Triton kernels"),
+    ] {
+        let ask = format!("import importlib.metadata as m; print(m.version('{package}'))");
+        lines.push(match output_of(&python, &["-c", &ask]) {
+            Some(version) => format!("{package} {version}"),
+            None => format!("no {package}, for {needed_by}: {name} -m pip install {package}"),
+        });
     }
+    Ok(lines.join("\n"))
 }
 
 fn cargo_fuzz() -> Status {
