@@ -1,52 +1,96 @@
 //! The options that ask for reports.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 
 use crate::campaign::{self, Outcome};
-use crate::report;
+use crate::coverage::Listing;
 use crate::report::progress::{say, warn};
+use crate::report::{self, html, json, junit, markdown, sarif};
 
 #[derive(Args)]
+#[command(next_help_heading = "Reports")]
 pub struct Reports {
-    /// Write the totals and findings to FILE as JSON
+    /// Write the totals and findings as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
-    /// Write one page with the findings and the coverage
+    /// Write the findings as SARIF 2.1.0, for code scanning
+    #[arg(long, value_name = "FILE")]
+    sarif: Option<PathBuf>,
+    /// Write the run as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Write a summary in Markdown, for the page of a CI job
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+    /// Write one page with the findings, and with what was and was not reached
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
     #[arg(skip = campaign::cpu_seconds())]
     cpu_seconds_before: f64,
+    #[arg(skip = Instant::now())]
+    started: Instant,
 }
 
+type Render = fn(&Reports, &Outcome, &Listing) -> Result<String>;
+
 impl Reports {
+    fn wanted(&self) -> impl Iterator<Item = (&Path, Render)> {
+        let all: [(_, Render); 5] = [
+            (&self.json, |_, run, _| Ok(json::render(run))),
+            (&self.sarif, |_, run, lines| Ok(sarif::render(run, lines))),
+            (&self.junit, |_, run, _| junit::render(run)),
+            (&self.markdown, |_, run, lines| {
+                Ok(markdown::render(run, lines))
+            }),
+            (&self.html, |reports, run, lines| {
+                html::render(run, lines, reports.started.elapsed())
+            }),
+        ];
+        all.into_iter()
+            .filter_map(|(path, render)| Some((path.as_deref()?, render)))
+    }
+
     /// Whether workers should collect coverage.
     pub fn wants_coverage(&self) -> bool {
-        self.html.is_some()
+        self.html.is_some() || self.markdown.is_some() || self.sarif.is_some()
     }
 
     /// Fails before a long run, and not after it, if a report cannot be written.
     pub fn prepare(&self) -> Result<()> {
-        self.json
-            .iter()
-            .try_for_each(|path| campaign::make_room_for(path))
+        let mut taken = std::collections::HashSet::new();
+        for (path, _) in self.wanted() {
+            campaign::make_room_for(path)?;
+            let is_stream = path.exists() && !path.is_file();
+            ensure!(
+                is_stream || taken.insert(std::path::absolute(path)?),
+                "two reports would both be written to {}",
+                path.display()
+            );
+        }
+        Ok(())
     }
 
     /// Prints the summary, writes the reports and gives the exit status.
     pub fn finish(&self, mut outcome: Outcome) -> Result<u8> {
         outcome.cpu_seconds = campaign::cpu_seconds() - self.cpu_seconds_before;
+        let listing = Listing::of(&outcome.coverage).unwrap_or_else(|error| {
+            outcome.notes.insert(format!("no coverage: {error:#}"));
+            Listing::default()
+        });
         say(&report::summarize(&outcome));
-        outcome
-            .errors
-            .iter()
-            .for_each(|error| warn(&format!("error: {error}")));
-        if let Some(path) = &self.json {
-            campaign::write_whole(
-                path,
-                format!("{:#}\n", report::json::render(&outcome)).as_bytes(),
-            )?;
+        // One that cannot be written does not cost the others.
+        let write = |(path, render): (&Path, Render)| {
+            campaign::write_whole(path, render(self, &outcome, &listing)?.as_bytes())
+        };
+        let failures = Vec::from_iter(self.wanted().map(write).filter_map(Result::err));
+        failures.iter().for_each(|error| outcome.fail(error));
+        for error in &outcome.errors {
+            let error = format!("error: {error}");
+            error.lines().for_each(|line| warn(&report::inert(line)));
         }
         Ok(outcome.exit_status())
     }

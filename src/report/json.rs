@@ -3,10 +3,11 @@
 use serde_json::{Value, json};
 
 use crate::campaign::{Outcome, Recorded};
+use crate::isolation::Tally;
 
-pub fn render(outcome: &Outcome) -> Value {
+pub fn render(outcome: &Outcome) -> String {
     let tally = &outcome.tally;
-    json!({
+    let report = json!({
         "cases": tally.cases(),
         "compared": tally.compared,
         "refused": tally.refused,
@@ -15,10 +16,19 @@ pub fn render(outcome: &Outcome) -> Value {
         "inconclusive": tally.inconclusive,
         "avoided": tally.avoided,
         "cpu_seconds": outcome.cpu_seconds,
+        "seed": outcome.seed,
+        "targets": outcome.targets.iter().map(target).collect::<Vec<_>>(),
+        "notes": outcome.notes,
+        "stale": outcome.stale,
         "unchecked": outcome.unchecked,
         "errors": outcome.errors,
         "findings": outcome.findings.iter().map(finding).collect::<Vec<_>>(),
-    })
+    });
+    format!("{report:#}\n")
+}
+
+fn target((name, tally): &(String, Tally)) -> Value {
+    json!({"name": name, "cases": tally.cases(), "compared": tally.compared, "huge": tally.huge})
 }
 
 fn finding(recorded: &Recorded) -> Value {
@@ -32,7 +42,10 @@ fn finding(recorded: &Recorded) -> Value {
         "source": finding.source,
         "overflow": finding.overflow,
         "case": recorded.path.to_string_lossy(),
-        "known": recorded.known,
+        "known": recorded.issue.is_some(),
+        "issue": recorded.issue,
+        "target": recorded.target,
+        "reproduce": recorded.reproduce,
         "flaky": recorded.flaky,
         "first_seen_seconds": recorded.first_seen_seconds,
     })

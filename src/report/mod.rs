@@ -1,12 +1,26 @@
 //! Findings and totals, for people and for scripts.
 
 #[cfg(feature = "cli")]
+pub(crate) mod html;
+#[cfg(feature = "cli")]
 pub(crate) mod json;
 #[cfg(feature = "cli")]
+pub(crate) mod junit;
+#[cfg(feature = "cli")]
+pub(crate) mod markdown;
+#[cfg(feature = "cli")]
+mod place;
+#[cfg(feature = "cli")]
 pub(crate) mod progress;
+#[cfg(feature = "cli")]
+pub(crate) mod sarif;
+#[cfg(feature = "cli")]
+mod summary;
 mod text;
 
-pub use text::describe;
-pub(crate) use text::printable;
 #[cfg(feature = "cli")]
-pub(crate) use text::{describe_recorded, summarize};
+pub(crate) use summary::{describe_recorded, summarize};
+pub use text::describe;
+#[cfg(feature = "cli")]
+pub(crate) use text::inert;
+pub(crate) use text::printable;
