@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 pub use collector::Collector;
-pub use listing::{File, Kernel, Line, Listing, Reach};
+pub use listing::{File, Kernel, Listing, Reach};
 use serde::{Deserialize, Serialize};
 pub use survey::survey;
 pub use table::{LayoutKind, State, Table};

@@ -156,3 +156,68 @@ impl Request {
         (LayoutKind::all_of(x) & kind.bit() != 0).then_some(request)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::array::{Host, Subject};
+    use crate::coverage::State::{self, NeverTried, Undefined, Unsupported};
+    use crate::{Device, SubjectError};
+
+    /// Has `f32` and `i32`, forward slices, and `sum` of contiguous floats.
+    struct Narrow;
+
+    impl Subject for Narrow {
+        type Tensor = Host;
+
+        fn supports(&self, op: &Op, operands: &[&Layout]) -> bool {
+            let result = || op.layout(operands).map(|x| LayoutKind::all_of(&x));
+            match op {
+                Op::Input(input) => [DType::F32, DType::I32].contains(&input.dtype),
+                Op::Slice(_) => result().is_ok_and(|kinds| kinds & LayoutKind::Reversed.bit() == 0),
+                _ if op.name() == "sum" => {
+                    operands[0].is_contiguous() && operands[0].dtype.is_float()
+                }
+                _ => false,
+            }
+        }
+
+        fn upload(&mut self, host: &Host) -> Result<Host, SubjectError> {
+            Ok(host.clone())
+        }
+
+        fn apply(&mut self, _: &Op, _: &[&Host]) -> Result<Host, SubjectError> {
+            unreachable!("a survey runs nothing")
+        }
+
+        fn download(&mut self, host: &Host) -> Result<Host, SubjectError> {
+            Ok(host.clone())
+        }
+    }
+
+    #[test]
+    fn what_a_subject_lacks_is_apart_from_what_was_never_tried() {
+        let mut harness = Harness::open(Device::Cuda, |_| Ok(())).unwrap();
+        harness.array(Narrow);
+        let table = survey(&harness).operations;
+        let state = |op, dtype: DType, kind: LayoutKind| -> State {
+            let (_, cells) = table.rows().find(|&(name, _)| name == op).unwrap();
+            cells[dtype as usize][kind as usize]
+        };
+        let expected = [
+            ("sum", DType::F32, LayoutKind::Contiguous, NeverTried),
+            ("sum", DType::F32, LayoutKind::Offset, NeverTried),
+            ("sum", DType::F32, LayoutKind::Strided, Unsupported),
+            ("sum", DType::F32, LayoutKind::Huge, Unsupported),
+            ("sum", DType::I32, LayoutKind::Contiguous, Unsupported),
+            ("sum", DType::F64, LayoutKind::Contiguous, Unsupported),
+            ("slice", DType::I32, LayoutKind::Strided, NeverTried),
+            ("slice", DType::I32, LayoutKind::Reversed, Unsupported),
+            ("sqrt", DType::F32, LayoutKind::Contiguous, Unsupported),
+            ("sqrt", DType::Bool, LayoutKind::Contiguous, Undefined),
+        ];
+        for (op, dtype, kind, expected) in expected {
+            assert_eq!(state(op, dtype, kind), expected, "{op} {dtype} {kind}");
+        }
+    }
+}
