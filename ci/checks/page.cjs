@@ -73,7 +73,7 @@ test("a finding leads to its line, and markup in the line is text", async (t) =>
   assert.ok(y >= 0 && y < 900, "the line is out of sight");
 });
 
-test("one finding is open, beside its kernel", async (t) => {
+test("a few findings are open, with their kernel", async (t) => {
   const page = await open(t, "one", 1, "fuzz", "<b>gpu/rowsum.toml", "<b>gpu/scale.toml", "--cases=3000", "--seed=1");
   assert.ok(await page.locator("#finding-1 pre").isVisible());
   assert.equal(await page.locator(".chart").count(), 2);

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use crate::campaign::{self, Outcome};
-use crate::coverage::Listing;
+use crate::coverage::{Listing, Table};
 use crate::report::progress::{say, warn};
 use crate::report::{self, html, json, junit, markdown, sarif};
 
@@ -77,6 +77,10 @@ impl Reports {
     /// Prints the summary, writes the reports and gives the exit status.
     pub fn finish(&self, mut outcome: Outcome) -> Result<u8> {
         outcome.cpu_seconds = campaign::cpu_seconds() - self.cpu_seconds_before;
+        // A run of kernel files alone says nothing of the array subject beside them.
+        if outcome.coverage.operations.tried() == 0 {
+            outcome.coverage.operations = Table::default();
+        }
         let listing = Listing::of(&outcome.coverage).unwrap_or_else(|error| {
             outcome.notes.insert(format!("no coverage: {error:#}"));
             Listing::default()

@@ -14,6 +14,7 @@ pub fn render(outcome: &Outcome) -> String {
         "huge": tally.huge,
         "unsupported": tally.unsupported,
         "inconclusive": tally.inconclusive,
+        "huge_inconclusive": tally.huge_inconclusive,
         "avoided": tally.avoided,
         "cpu_seconds": outcome.cpu_seconds,
         "seed": outcome.seed,

@@ -59,8 +59,12 @@ pub fn headline(outcome: &Outcome) -> String {
 
 pub fn totals(outcome: &Outcome) -> String {
     let tally = &outcome.tally;
+    let huge = match tally.huge_inconclusive {
+        0 => String::new(),
+        count => format!(" ({count} past 2^31)"),
+    };
     format!(
-        "{}: {} compared ({} past 2^31, {} rightly refused), {} unsupported, {} inconclusive, in {:.1} CPU-seconds",
+        "{}: {} compared ({} past 2^31, {} rightly refused), {} unsupported, {} inconclusive{huge}, in {:.1} CPU-seconds",
         count(tally.cases(), "case"),
         tally.compared,
         tally.huge,

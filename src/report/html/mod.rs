@@ -75,6 +75,7 @@ fn finding(recorded: &Recorded, places: &Places, listing: &Listing, root: &Root)
     context! {
         kind => recorded.finding.kind,
         title => printable(&recorded.finding.title),
+        case => recorded.path.file_name().map(|name| visible(&name.to_string_lossy())),
         text => describe_recorded(recorded),
         links => Vec::from_iter(links),
         issue => recorded.issue.as_deref().map(visible),

@@ -13,8 +13,8 @@ use crate::report::text::{shortened, visible};
 /// The lines shown on either side of one that has instructions. The rest may be a whole library.
 const CONTEXT: u32 = 8;
 
-/// The number and kind of each finding on a line, or a word for its overflow.
-type Marks = BTreeMap<u32, Vec<(usize, String)>>;
+/// For each line, the numbers of its findings by their kind, or under "overflow".
+type Marks = BTreeMap<u32, BTreeMap<String, Vec<usize>>>;
 
 /// A place in words, with its anchor if the page shows its file.
 pub fn link(at: &SourceLine, listing: &Listing, root: &Root) -> Value {
@@ -53,7 +53,7 @@ pub fn files(listing: &Listing, findings: &[(&Recorded, Places)], root: &Root) -
         for (at, what) in [(&places.source, &*kind), (&places.overflow, "overflow")] {
             if let Some(SourceLine { file, line }) = at {
                 let on_line = marks.entry(file).or_default().entry(*line).or_default();
-                on_line.push((number, what.into()));
+                on_line.entry(what.into()).or_default().push(number);
             }
         }
     }
@@ -63,6 +63,7 @@ pub fn files(listing: &Listing, findings: &[(&Recorded, Places)], root: &Root) -
             path => visible(&root.shorten(path).to_string_lossy()),
             reached => file.lines_reached(),
             partly => file.lines.values().filter(|line| line.reach() == Reach::Partly).count(),
+            never_launched => file.lines.values().map(|line| line.never_launched.len()).sum::<usize>(),
             total => file.lines.len(),
             has_findings => !marks.is_empty(),
             has_text => text.is_some(),

@@ -67,7 +67,7 @@ fn the_engine_shows_all_its_kernels_and_what_was_never_tried() {
     // Far from any checkout, and in a module that was never loaded.
     let (_, sort) = page.split_once("kernels&#x2f;sort.cu</span>").unwrap();
     let (sort, _) = sort.split_once("</details>").unwrap();
-    assert!(sort.contains("#include") && sort.contains("\"unreached\""));
+    assert!(sort.contains("DEVICE") && sort.contains("\"unreached\""));
     assert!(!sort.contains("\"reached\""));
 
     let rest = "contiguous, offset, permuted, reversed, broadcast, empty, huge";
