@@ -204,13 +204,14 @@ fn with_sources_found(ptx: &str, folder: &Path) -> String {
             .filter(|(start, _)| start.trim_start().starts_with(".file"))?;
         let (written, end) = rest.split_once('"')?;
         let found = locate::find(Path::new(written), folder)?;
-        // The assembler takes only ASCII.
-        Some(format!(
-            "{start}\"{}\"{end}",
-            found
-                .to_str()
-                .filter(|path| path.is_ascii() && !path.contains(['"', '\\']))?
-        ))
+        // The assembler takes only ASCII, so other bytes are written in octal, as nvcc writes them.
+        let escaped = |&byte: &u8| match byte {
+            b' '..=b'~' if !b"\"\\".contains(&byte) => char::from(byte).to_string(),
+            _ => format!("\\{byte:03o}"),
+        };
+        let bytes = found.as_os_str().as_encoded_bytes();
+        let path: String = bytes.iter().map(escaped).collect();
+        Some(format!("{start}\"{path}\"{end}"))
     };
     ptx.lines()
         .map(|line| repoint(line).unwrap_or_else(|| line.into()) + "\n")

@@ -77,11 +77,30 @@ fn roots() -> impl Iterator<Item = PathBuf> {
         .flatten()
         .flat_map(|site| entries(&site.join("nvidia")));
     chosen
+        .chain(installed_alongside())
         .chain(on_path)
         .chain(usual)
         .chain(versioned)
         .chain(pip)
         .filter(|root| root.is_absolute())
+}
+
+/// What pip installed together with this program. Its environment need not be active.
+fn installed_alongside() -> Vec<PathBuf> {
+    let program = env::current_exe().unwrap_or_default();
+    let Some(prefix) = program.ancestors().nth(2) else {
+        return Vec::new();
+    };
+    let pythons = ["lib", "lib64"]
+        .into_iter()
+        .flat_map(|lib| entries(&prefix.join(lib)))
+        .filter(|path| is_named(path, "python"));
+    pythons
+        .flat_map(|python| ["site-packages", "dist-packages"].map(|site| python.join(site)))
+        // `pip install --target` puts the packages beside `bin`.
+        .chain([prefix.to_owned()])
+        .flat_map(|site| entries(&site.join("nvidia")))
+        .collect()
 }
 
 fn python_paths() -> Vec<PathBuf> {
