@@ -39,6 +39,10 @@ fn a_case_past_a_limit_is_refused_by_name() {
             array(format!("reshape(a, {})", list("1", 500_000)).replacen("[1", "[2", 1)),
             "32 axes",
         ),
+        (
+            array(format!("stack({})", list("a", 1025))),
+            "1024 operands",
+        ),
         (array("#".repeat(5 << 20)), "limited to 4 MiB"),
         (
             format!("stridefuzz 1 access_chain\nrule = llvm\nchain({types}, [i8(0)])"),

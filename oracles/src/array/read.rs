@@ -167,6 +167,9 @@ impl Reader {
                 list if name == ops::ARRAYS && list.list()?.is_empty() => {
                     return Err(list.error("expected at least one array"));
                 }
+                list if name == ops::ARRAYS && list.list()?.len() > MAX_STEPS => {
+                    return Err(list.error(format!("a step is limited to {MAX_STEPS} operands")));
+                }
                 list if name == ops::ARRAYS => texts.extend(list.list()?),
                 text => texts.push(text),
             }
