@@ -81,6 +81,7 @@ impl DType {
     /// # use stridefuzz_oracles::{DType, Number};
     /// assert_eq!(DType::BF16.size(), 2);
     /// ```
+    #[inline]
     pub fn size(self) -> usize {
         match self {
             Self::Bool | Self::I8 | Self::U8 => 1,
@@ -91,6 +92,7 @@ impl DType {
     }
 
     #[doc(hidden)]
+    #[inline]
     pub fn float_format(self) -> Option<FloatFormat> {
         let (precision, max_exponent) = match self {
             Self::F16 => (11, 15),
@@ -159,6 +161,7 @@ impl DType {
     /// # use stridefuzz_oracles::{DType, Number};
     /// assert_eq!(DType::F16.decode(0x3c00), Number::Float(1.0));
     /// ```
+    #[inline]
     pub fn decode(self, bits: u64) -> Number {
         match self {
             Self::I8 => Number::Int((bits as i8).into()),
@@ -166,8 +169,8 @@ impl DType {
             Self::I32 => Number::Int((bits as i32).into()),
             Self::I64 => Number::Int((bits as i64).into()),
             Self::Bool | Self::U8 | Self::U16 | Self::U32 | Self::U64 => Number::Int(bits.into()),
-            Self::F16 => Number::Float(f16::from_bits(bits as u16).to_f64()),
-            Self::BF16 => Number::Float(bf16::from_bits(bits as u16).to_f64()),
+            Self::F16 => Number::Float(f16::from_bits(bits as u16).to_f32().into()),
+            Self::BF16 => Number::Float(bf16::from_bits(bits as u16).to_f32().into()),
             Self::F32 => Number::Float(f32::from_bits(bits as u32).into()),
             Self::F64 => Number::Float(f64::from_bits(bits)),
         }
@@ -181,37 +184,23 @@ impl DType {
     /// assert_eq!(DType::U8.encode(Number::Int(257)), 1);
     /// assert_eq!(DType::U8.encode(Number::Float(257.0)), 255);
     /// ```
+    #[inline]
     pub fn encode(self, number: Number) -> u64 {
         match (self, number) {
             (Self::Bool, _) => u64::from(number.to_f64() != 0.0),
             (Self::F64, _) => number.to_f64().to_bits(),
             (Self::F32, Number::Float(x)) => (x as f32).to_bits().into(),
-            (Self::F32, Number::Int(n)) => (n as f32).to_bits().into(),
-            // `half` alone would round twice, so it is given a value that it can hold exactly.
-            (Self::F16, _) => f16::from_f64(self.round(number)).to_bits().into(),
-            (Self::BF16, _) => bf16::from_f64(self.round(number)).to_bits().into(),
+            (Self::F32, Number::Int(n)) => (to_odd_f64(n) as f32).to_bits().into(),
+            (Self::F16, _) => f16::from_f32(number.to_odd_f32()).to_bits().into(),
+            (Self::BF16, _) => bf16::from_f32(number.to_odd_f32()).to_bits().into(),
             (_, Number::Int(n)) => n as u64 & (u64::MAX >> (64 - 8 * self.size())),
-            (_, Number::Float(x)) => {
-                let (min, max) = self.int_range().into_inner();
-                self.encode(Number::Int((x as i128).clamp(min, max)))
-            }
+            (_, Number::Float(x)) => self.saturate(x),
         }
     }
 
-    fn round(self, number: Number) -> f64 {
-        let x = match number {
-            Number::Float(x) => x,
-            // Bits that f64 cannot hold are folded into the lowest one, so they still break a tie.
-            Number::Int(n) => {
-                let dropped = (128 - n.unsigned_abs().leading_zeros()).saturating_sub(53);
-                let sticky = u128::from(n.trailing_zeros() < dropped);
-                ((((n.unsigned_abs() >> dropped) | sticky) << dropped) as f64).copysign(n as f64)
-            }
-        };
-        match self.float_format() {
-            Some(format) if x.is_finite() => (x / format.ulp(x)).round_ties_even() * format.ulp(x),
-            _ => x,
-        }
+    fn saturate(self, x: f64) -> u64 {
+        let (min, max) = self.int_range().into_inner();
+        self.encode(Number::Int((x as i128).clamp(min, max)))
     }
 
     /// An element as a case file spells it.
@@ -238,11 +227,28 @@ impl Number {
     /// # use stridefuzz_oracles::{DType, Number};
     /// assert_eq!(Number::Int(3).to_f64(), 3.0);
     /// ```
+    #[inline]
     pub fn to_f64(self) -> f64 {
         match self {
-            Self::Int(n) => n as f64,
+            Self::Int(n) => i64::try_from(n).map_or_else(|_| wide_to_f64(n), |n| n as f64),
             Self::Float(x) => x,
         }
+    }
+
+    /// Rounded to odd: dropped bits set the lowest one, so that they still break a tie in a second
+    /// rounding to a narrower type.
+    #[inline]
+    fn to_odd_f32(self) -> f32 {
+        let x = match self {
+            Self::Int(n) => to_odd_f64(n),
+            Self::Float(x) => x,
+        };
+        let nearest = x as f32;
+        if f64::from(nearest) == x || x.is_nan() {
+            return nearest;
+        }
+        let toward_zero = nearest.to_bits() - u32::from(f64::from(nearest).abs() > x.abs());
+        f32::from_bits(toward_zero | 1)
     }
 
     /// A float is truncated and saturates.
@@ -290,6 +296,59 @@ impl FloatFormat {
     }
 }
 
+/// Kept out of line, or the compiler calls its slow routine for every number.
+#[inline(never)]
+fn wide_to_f64(n: i128) -> f64 {
+    n as f64
+}
+
+/// As [`Number::to_odd_f32`].
+fn to_odd_f64(n: i128) -> f64 {
+    let dropped = (128 - n.unsigned_abs().leading_zeros()).saturating_sub(53);
+    let sticky = i128::from(n.trailing_zeros() < dropped);
+    Number::Int((n >> dropped | sticky) << dropped).to_f64()
+}
+
+#[inline]
 fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(((exponent + 1023) as u64) << 52)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{DType, Number};
+
+    #[test]
+    fn every_half_way_point_of_the_half_types_rounds_once() {
+        for (dtype, infinity) in [(DType::F16, 0x7c00), (DType::BF16, 0x7f80)] {
+            for low in 0..infinity {
+                let x = dtype.decode(low).to_f64();
+                let middle = x + dtype.float_format().unwrap().ulp(x) / 2.0;
+                let (near, right) = (
+                    [middle.next_down(), middle, middle.next_up()],
+                    [low, low + low % 2, low + 1],
+                );
+                assert_eq!(near.map(|x| dtype.encode(Number::Float(x))), right);
+                assert_eq!(
+                    near.map(|x| dtype.encode(Number::Float(-x)) ^ 0x8000),
+                    right
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn the_lowest_bit_of_a_wide_integer_breaks_a_tie() {
+        for (dtype, precision) in [(DType::BF16, 8), (DType::F32, 24)] {
+            for sign in [1, -1] {
+                let (low, step) = (1i128 << 62, 1 << (63 - precision));
+                let rounded =
+                    |n: i128| dtype.decode(dtype.encode(Number::Int(sign * n))).to_i128() * sign;
+                assert_eq!(
+                    [0, 1].map(|by| rounded(low + step / 2 + by)),
+                    [low, low + step]
+                );
+            }
+        }
+    }
 }

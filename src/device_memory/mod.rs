@@ -7,6 +7,7 @@ use stridefuzz_oracles::{DType, scramble};
 use stridefuzz_vgpu::{ByteState, VirtualGpu};
 
 use crate::SubjectError;
+use crate::array::Host;
 
 /// The memory of the virtual GPU, or with `None` of the card whose context is current.
 #[derive(Clone, Copy)]
@@ -69,16 +70,12 @@ impl DeviceMemory {
         fill: Fill,
     ) -> Result<(), SubjectError> {
         let size = dtype.size() as u64;
-        let source = move |offset: u64, mut bytes: &mut [u8]| {
-            let (mut position, mut skip) = (offset / size, (offset % size) as usize);
-            while !bytes.is_empty() {
-                let element = fill.element(dtype, position).to_le_bytes();
-                let (now, later) = bytes.split_at_mut(bytes.len().min(size as usize - skip));
-                now.iter_mut()
-                    .zip(&element[skip..])
-                    .for_each(|(byte, value)| *byte = *value);
-                (bytes, position, skip) = (later, position + 1, 0);
-            }
+        let source = move |offset: u64, bytes: &mut [u8]| {
+            let skip = (offset % size) as usize;
+            let mut bits = vec![0; (skip + bytes.len()).div_ceil(size as usize)];
+            fill.elements(dtype, offset / size, &mut bits);
+            let whole = Host::from_bits(dtype, &[], &bits).bytes;
+            bytes.copy_from_slice(&whole[skip..][..bytes.len()]);
         };
         let elements = source.clone();
         let shifted = move |offset: u64, bytes: &mut [u8]| {

@@ -135,7 +135,8 @@ impl Answer {
 impl FromIterator<Answer> for Expected {
     /// `Exact` if every answer is.
     fn from_iter<I: IntoIterator<Item = Answer>>(answers: I) -> Self {
-        let (mut answers, mut exact) = (answers.into_iter(), Vec::new());
+        let mut answers = answers.into_iter();
+        let mut exact = Vec::with_capacity(answers.size_hint().0);
         while let Some(answer) = answers.next() {
             let Answer::Bits(bits) = answer else {
                 let before = exact.into_iter().map(Answer::Bits);
@@ -164,6 +165,9 @@ impl Expected {
 
     /// The positions at which `got` is wrong.
     pub fn mismatches(&self, dtype: DType, got: &[u64]) -> Vec<usize> {
+        if matches!(self, Self::Exact(bits) if bits == got) {
+            return Vec::new();
+        }
         let mut taken = HashSet::new();
         let wrong = |&i: &usize| match self {
             Self::Exact(bits) => bits[i] != got[i] && !Answer::Bits(bits[i]).accepts(dtype, got[i]),

@@ -2,6 +2,7 @@
 //! formula is a new format version.
 
 use std::fmt;
+use std::sync::LazyLock;
 
 use strum::{Display, EnumString, VariantArray};
 
@@ -120,57 +121,82 @@ impl Fill {
     /// assert_eq!(Fill::Values(vec![7, 9]).element(DType::U8, 1), 9);
     /// ```
     pub fn element(&self, dtype: DType, position: u64) -> u64 {
-        let hash = |seed| scramble(scramble(seed) ^ position);
+        let mut bits = [0];
+        self.elements(dtype, position, &mut bits);
+        bits[0]
+    }
+
+    /// The same for the positions from `first` on.
+    pub fn elements(&self, dtype: DType, first: u64, bits: &mut [u64]) {
+        /// A loop for each formula, so that choosing it is not paid for each element.
+        fn each(bits: &mut [u64], first: u64, seed: u64, formula: impl Fn(u64, u64) -> u64) {
+            let key = scramble(seed);
+            for (bits, position) in bits.iter_mut().zip(first..) {
+                *bits = formula(scramble(key ^ position), position);
+            }
+        }
+        let small_values = &SMALL_VALUES[dtype as usize];
+        // The position gives the parity, so that neighbours differ.
+        let small =
+            |hash: u64, position: u64| small_values[((hash >> 8) % 60 * 2 + position % 2) as usize];
         match *self {
-            Self::Values(ref bits) => bits[position as usize],
-            Self::Range { low, high, seed } => dtype.encode(Number::Int(
-                low + (u128::from(hash(seed)) % high.abs_diff(low)) as i128,
-            )),
-            Self::Between { low, high, seed } => between(dtype, low..high, hash(seed)),
-            Self::Formula {
-                data: Data::Sparse,
-                seed,
-            } => dtype.encode(sparse(dtype, hash(seed), position)),
-            Self::Formula { seed, .. } if dtype == DType::Bool => hash(seed) & 1,
-            Self::Formula { data, seed } => dtype.encode(match data {
-                Data::Real => real(dtype, hash(seed)),
+            Self::Values(ref all) => bits.copy_from_slice(&all[first as usize..][..bits.len()]),
+            Self::Range { low, high, seed } => {
+                let span = u64::try_from(high.abs_diff(low));
+                each(bits, first, seed, |hash, _| {
+                    dtype.encode(Number::Int(
+                        low + i128::from(span.map_or(hash, |span| hash % span)),
+                    ))
+                });
+            }
+            Self::Between { low, high, seed } => {
+                each(bits, first, seed, |hash, _| between(dtype, low..high, hash))
+            }
+            Self::Formula { data, seed } => match data {
+                Data::Sparse => each(bits, first, seed, |hash, position| {
+                    sparse(dtype, hash, position).map_or(0, |number| dtype.encode(number))
+                }),
+                _ if dtype == DType::Bool => each(bits, first, seed, |hash, _| hash & 1),
+                Data::Real => each(bits, first, seed, |hash, _| dtype.encode(real(dtype, hash))),
+                Data::Exact => each(bits, first, seed, small),
                 // The seed sets how rare they are: a long row full of NaNs would hide every other fault.
-                Data::Special if hash(seed) % (2 << (seed % 4 * 2)) == 0 => {
-                    special(dtype, hash(seed) >> 32)
-                }
-                _ => small(dtype, hash(seed) >> 8, position),
-            }),
+                Data::Special => each(bits, first, seed, |hash, position| {
+                    match hash & ((2 << (seed % 4 * 2)) - 1) {
+                        0 => dtype.encode(special(dtype, hash >> 32)),
+                        _ => small(hash, position),
+                    }
+                }),
+            },
         }
     }
 }
 
-/// One of 120 values, which even `i8` and `bf16` hold exactly. The position gives its parity.
-fn small(dtype: DType, hash: u64, position: u64) -> Number {
-    let value = (hash % 60 * 2 + position % 2) as i64;
-    let value = if dtype.is_signed() { value - 60 } else { value };
-    if dtype.is_float() {
-        Number::Float(value as f64)
-    } else {
-        Number::Int(value.into())
-    }
-}
+/// For each dtype, 120 integers in a row, which even `i8` and `bf16` hold exactly.
+static SMALL_VALUES: LazyLock<Vec<[u64; 120]>> = LazyLock::new(|| {
+    let values = |&dtype: &DType| {
+        let lowest = if dtype.is_signed() { -60 } else { 0 };
+        std::array::from_fn(|i| dtype.encode(Number::Int(lowest + i as i128)))
+    };
+    DType::ALL.iter().map(values).collect()
+});
 
 /// Each doubling of the position past the period brings larger values, so that an extremum shows a
-/// lane that was cut short.
-fn sparse(dtype: DType, hash: u64, position: u64) -> Number {
+/// lane that was cut short. `None` is zero.
+fn sparse(dtype: DType, hash: u64, position: u64) -> Option<Number> {
     if (position + SPARSE_REACH) % SPARSE_PERIOD >= 2 * SPARSE_REACH {
-        return Number::Int(0);
+        return None;
     }
     let doublings = (position / SPARSE_PERIOD)
         .checked_ilog2()
         .map_or(0, |n| n + 1)
         .min(14);
     let magnitude = i128::from(1 + hash % 8 + 8 * u64::from(doublings));
-    Number::Int(if dtype.is_signed() && position % 2 == 1 {
+    let is_negative = dtype.is_signed() && position % 2 == 1;
+    Some(Number::Int(if is_negative {
         -magnitude
     } else {
         magnitude
-    })
+    }))
 }
 
 fn real(dtype: DType, hash: u64) -> Number {
@@ -241,10 +267,9 @@ impl Input {
     /// assert_eq!(input.bits(), [7, 9]);
     /// ```
     pub fn bits(&self) -> Vec<u64> {
-        let count: usize = self.shape.iter().product();
-        (0..count as u64)
-            .map(|position| self.fill.element(self.dtype, position))
-            .collect()
+        let mut bits = vec![0; self.shape.iter().product()];
+        self.fill.elements(self.dtype, 0, &mut bits);
+        bits
     }
 
     /// Reads `input(dtype, shape, values, data, seed)`.

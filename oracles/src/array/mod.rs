@@ -90,6 +90,9 @@ impl Array {
 }
 
 fn row_major<T: Copy>(view: ArrayViewD<'_, T>) -> Vec<T> {
+    if let Some(elements) = view.as_slice() {
+        return elements.to_vec();
+    }
     let mut bits = Vec::with_capacity(view.len());
     view.iter().for_each(|&element| bits.push(element));
     bits
