@@ -20,7 +20,7 @@ pub fn edges(text: &str, feedback: Option<&Feedback>) -> Result<Vec<KernelEdges>
     module.kernels().map(kernel).collect()
 }
 
-fn edges_of(program: &Program, feedback: Option<&Feedback>) -> Vec<Edge> {
+pub fn edges_of(program: &Program, feedback: Option<&Feedback>) -> Vec<Edge> {
     let mut edges = Vec::new();
     for (block, _) in (0..).zip(connected(program)).filter(|&(_, is)| is) {
         let Block { ops, last, .. } = &program.blocks[block as usize];

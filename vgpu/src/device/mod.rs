@@ -6,7 +6,7 @@ mod limits;
 mod module;
 pub mod occupancy;
 
-pub use edges::edges;
+pub use edges::{edges, edges_of};
 pub use limits::{
     DEFAULT_SHARED_BYTES, LaunchShape, MAX_BLOCK, MAX_GRID, MAX_SHARED_BYTES, MAX_THREADS,
 };

@@ -118,6 +118,9 @@ impl LoadedModule {
             &self.ptx.functions[index],
             lower(&self.ptx, index, &self.globals)?,
         );
+        // Other compilers of Python leave the block's size to the launch.
+        let is_from_triton = function.required_block.is_some()
+            && self.ptx.files.values().any(|path| path.ends_with(".py"));
         Ok(Kernel {
             max_threads: function
                 .max_threads
@@ -128,7 +131,7 @@ impl LoadedModule {
                 .saturating_sub(program.static_shared_bytes())
                 as u32,
             carveout: -1,
-            runnable: Runnable::new(program),
+            runnable: Runnable::new(program, is_from_triton),
         })
     }
 }

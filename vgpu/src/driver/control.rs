@@ -116,6 +116,23 @@ pub unsafe extern "C" fn stridefuzz_take_reach(sink: Sink, receiver: *mut c_void
 }
 
 #[unsafe(no_mangle)]
+pub unsafe extern "C" fn stridefuzz_swap(
+    module: u64,
+    name: Host<u8>,
+    name_len: usize,
+    text: Host<u8>,
+    len: usize,
+    sink: Sink,
+    receiver: *mut c_void,
+) {
+    let name = String::from_utf8_lossy(name.slice(name_len).unwrap_or_default());
+    let text = String::from_utf8_lossy(text.slice(len).unwrap_or_default());
+    let edges = lock().swap(module as usize, &name, &text);
+    // SAFETY: the caller vouches for the sink and its receiver.
+    unsafe { answer(edges, sink, receiver) };
+}
+
+#[unsafe(no_mangle)]
 pub unsafe extern "C" fn stridefuzz_describe_buffer(
     address: u64,
     label: Host<u8>,

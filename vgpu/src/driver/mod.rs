@@ -52,4 +52,5 @@ mod reach;
 mod state;
 mod status;
 mod stream;
+mod swap;
 mod unsupported;

@@ -49,7 +49,7 @@ impl Driver {
         out.set(handle)
     }
 
-    fn function(&mut self, module: Handle, name: &str) -> Status<Handle> {
+    pub(super) fn function(&mut self, module: Handle, name: &str) -> Status<Handle> {
         let handle = self.new_handle();
         let (module, known) = self.modules.get_mut(&module).ok_or(Error::InvalidHandle)?;
         let index = module.find_kernel(name).ok_or(Error::NotFound)?;

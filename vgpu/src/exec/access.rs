@@ -216,7 +216,7 @@ impl Context<'_> {
         let Some((page, range)) = Self::place(memory, &mut self.shared, request, false) else {
             return Err(self.invalid(warp, request, "reads"));
         };
-        let chunk = Chunk::of(&page.data[range.clone()], &page.states[range.clone()]);
+        let mut chunk = Chunk::of(&page.data[range.clone()], &page.states[range.clone()]);
         let visit = Visit {
             record: request.record(warp, self.order),
             lanes: 1,
@@ -225,7 +225,11 @@ impl Context<'_> {
             offsets: [range.start as u16; WARP],
         };
         if let Err((_, conflict)) = page.history.read(self.order, request.is_shared(), || visit) {
-            return Err(self.race(warp, request, "reads", conflict));
+            if !self.order.is_same_program(conflict.earlier) {
+                return Err(self.race(warp, request, "reads", conflict));
+            }
+            // It does no harm unless this thread uses it.
+            chunk.states[..range.len()].fill(State::Unwritten);
         }
         if request.access.strength != Strength::Plain {
             warp.polled = true;

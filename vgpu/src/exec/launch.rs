@@ -70,16 +70,18 @@ pub struct Executor {
 pub struct Runnable {
     pub program: Program,
     pub probe: Probe,
+    is_from_triton: bool,
     spares: Spares,
     /// Worked out at its first observed launch.
     flow: Option<Arc<Flow>>,
 }
 
 impl Runnable {
-    pub fn new(program: Program) -> Self {
+    pub fn new(program: Program, is_from_triton: bool) -> Self {
         Self {
             program,
             probe: Probe::default(),
+            is_from_triton,
             spares: Spares::default(),
             flow: None,
         }
@@ -89,6 +91,7 @@ impl Runnable {
 impl Executor {
     pub fn run(&mut self, kernel: &mut Runnable, memory: &mut Memory, launch: &Launch) -> Step {
         self.order.start_launch();
+        self.order.repeats_loads = kernel.is_from_triton;
         kernel
             .probe
             .start_launch(&kernel.program, self.feedback.as_mut());

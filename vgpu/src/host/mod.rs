@@ -12,7 +12,7 @@ pub use install::install;
 pub use journal::Journal;
 use library::Library;
 
-use crate::report::{FeedbackHooks, KernelEdges, KernelInfo, ModuleReach, Report};
+use crate::report::{Edge, FeedbackHooks, KernelEdges, KernelInfo, ModuleReach, Report};
 use crate::wire::{self, Sink, Wire};
 
 /// Why the virtual GPU is not this process's driver.
@@ -41,6 +41,7 @@ pub struct VirtualGpu {
     describe_buffer:
         unsafe extern "C" fn(u64, *const u8, usize, bool, u64, u64, *const [u64; 2], usize),
     inspect: unsafe extern "C" fn(*const u8, usize, Sink, *mut c_void),
+    swap: unsafe extern "C" fn(u64, *const u8, usize, *const u8, usize, Sink, *mut c_void),
     edges: unsafe extern "C" fn(*const u8, usize, Sink, *mut c_void),
 }
 
@@ -72,6 +73,7 @@ impl VirtualGpu {
                 last_kernel: library.function(c"stridefuzz_last_kernel")?,
                 describe_buffer: library.function(c"stridefuzz_describe_buffer")?,
                 inspect: library.function(c"stridefuzz_inspect")?,
+                swap: library.function(c"stridefuzz_swap")?,
                 edges: library.function(c"stridefuzz_edges")?,
             })
         }
@@ -148,6 +150,16 @@ impl VirtualGpu {
     pub fn inspect(&self, ptx: &str) -> Result<Vec<KernelInfo>, (u32, String)> {
         // SAFETY: the text outlasts the call, and `receive` gives a sink with its own receiver.
         receive(|sink, receiver| unsafe { (self.inspect)(ptx.as_ptr(), ptx.len(), sink, receiver) })
+    }
+
+    /// Makes a kernel of a loaded module run as `ptx` defines it, and gives its new edges. The
+    /// module is a [`ModuleReach::handle`], and `ptx` is its text with a change to some function.
+    pub fn swap(&self, module: u64, kernel: &str, ptx: &str) -> Result<Vec<Edge>, String> {
+        let (name, text) = (kernel.as_ptr(), ptx.as_ptr());
+        // SAFETY: the texts outlast the call, and `receive` gives a sink with its own receiver.
+        receive(|sink, receiver| unsafe {
+            (self.swap)(module, name, kernel.len(), text, ptx.len(), sink, receiver)
+        })
     }
 
     /// Lists the edges of every kernel in `ptx`, launched or not. An edge is reached if its counter

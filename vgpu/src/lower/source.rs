@@ -38,7 +38,8 @@ pub fn source_name(name: &str) -> &str {
 }
 
 pub fn is_toolkit_header(path: &str) -> bool {
-    const FOLDERS: [&str; 5] = [
+    const FOLDERS: [&str; 6] = [
+        "/triton/language/",
         "/crt/",
         "/cccl/",
         "/cuda/std/",

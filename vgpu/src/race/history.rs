@@ -294,6 +294,7 @@ impl History {
                 let read = reads.find(|&&read| {
                     unordered(read)
                         && !order.met_since(read, record.thread())
+                        && !order.is_same_program(read)
                         && !record.strength().tolerates_read(read.strength())
                 });
                 read.map(|&earlier| Conflict {

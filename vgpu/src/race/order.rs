@@ -26,6 +26,9 @@ pub struct Order {
     pub launch: u64,
     pub now: u32,
     pub block: BlockOrder,
+    /// Whether several threads may load what one goes on to use, as in Triton's kernels. There a
+    /// block is one program, whose tensors are repeated until every thread holds a part.
+    pub repeats_loads: bool,
     /// When each turn of a block began, and which block's it was.
     turns: Vec<(u32, u64)>,
     /// When the present turn began.
@@ -157,6 +160,11 @@ impl Order {
     #[inline(always)]
     pub fn meet(&mut self, warp: usize) {
         self.met[warp % WARP] = self.tick();
+    }
+
+    /// Whether an access and one by the running block are a single program's, in Triton's sense.
+    pub fn is_same_program(&self, record: Record) -> bool {
+        self.repeats_loads && self.block_of(record) == self.block.index
     }
 
     /// Whether a read was over before the warp that `thread` shares with it last met. A shuffle is

@@ -244,7 +244,13 @@ impl Trace {
                 Kind::And if b.is_literal && (-LARGEST_INDEX..0).contains(&b_exact) => {
                     Some(a_exact & b_exact)
                 }
-                Kind::Or if (0..1 << 16).contains(&b_exact) => Some(a_exact | b_exact),
+                Kind::Or
+                    if [a_exact, b_exact]
+                        .iter()
+                        .any(|low| (0..1 << 16).contains(low)) =>
+                {
+                    Some(a_exact | b_exact)
+                }
                 _ => None,
             }?;
             (value.unsigned_abs() < (LARGEST_INDEX as u128) << to.bits().saturating_sub(32))
