@@ -122,39 +122,58 @@ impl Formula {
             let is_uniform = regs
                 .iter()
                 .all(|&reg| registers.shared_value(reg, lanes).is_some());
-            let values = |lane| {
-                let value = |at: usize| registers.get(regs[at], lane) & inputs[at];
-                [value(0), value(1), value(2), value(3)]
-            };
-            if spread == Spread::Quotient {
-                suspect |= lanes::such_that(|lane| values(lane)[1] == 0) & lanes;
-            }
-            if suspect == 0 && is_uniform {
-                let value = scalar(values(lanes::first(lanes)));
+            let first = lanes::first(lanes);
+            let value = |at: usize| registers.get(regs[at], first) & inputs[at];
+            if suspect == 0 && is_uniform && (spread != Spread::Quotient || value(1) != 0) {
+                let value = scalar(four(value));
                 registers.set_same(op.outputs[0], value, keep);
                 return Ok(());
             }
+            let rows = [
+                registers.all(a),
+                registers.all(b),
+                registers.all(c),
+                registers.all(d),
+            ];
+            let values = |lane: usize| four(|at| rows[at][lane] & inputs[at]);
+            if spread == Spread::Quotient {
+                suspect |= lanes::such_that(|lane| rows[1][lane] & inputs[1] == 0) & lanes;
+            }
             let mut results = [0; WARP];
             lanes::each(lanes).for_each(|lane| results[lane] = scalar(values(lane)));
-            let shadow = |lane| {
-                let parts =
-                    [0, 1, 2, 3].map(|at| registers.undefined(regs[at], lane).within(inputs[at]));
-                let cause = parts.into_iter().fold(Undefined::NONE, Undefined::or);
-                if spread == Spread::Quotient && parts[1].bits == 0 && values(lane)[1] == 0 {
-                    return Undefined::new(State::Quotient, op.index);
-                }
-                cause.within(spread.through(&scalar, values(lane), parts.map(|part| part.bits)))
-            };
-            let shadows: Vec<_> = lanes::each(suspect)
-                .map(|lane| (lane, shadow(lane)))
-                .collect();
-            registers.set_all(op.outputs[0], &results, keep);
-            for (lane, shadow) in shadows {
-                registers.set_undefined(op.outputs[0], lane, shadow.within(output));
+            if suspect == 0 {
+                registers.set_all(op.outputs[0], &results, keep);
+                return Ok(());
             }
+            let mut shadows = [Undefined::NONE; WARP];
+            let sources = four(|at| registers.shadows(regs[at]));
+            for lane in lanes::each(suspect) {
+                let parts = four(|at| match sources[at] {
+                    (undefined, Some(shadows)) if lanes::has(undefined, lane) => {
+                        shadows[lane].within(inputs[at])
+                    }
+                    _ => Undefined::NONE,
+                });
+                let values = values(lane);
+                let shadow = if spread == Spread::Quotient && parts[1].bits == 0 && values[1] == 0 {
+                    Undefined::new(State::Quotient, op.index)
+                } else {
+                    let cause = parts[0].or(parts[1]).or(parts[2]).or(parts[3]);
+                    cause.within(spread.through(&scalar, values, four(|at| parts[at].bits)))
+                };
+                shadows[lane] = shadow.within(output);
+            }
+            registers.set_all(op.outputs[0], &results, keep);
+            registers.set_shadows(op.outputs[0], suspect, &shadows);
             Ok(())
         })
     }
+}
+
+/// A value for each input. Unlike `array::from_fn`, this always inlines.
+#[inline(always)]
+fn four<T>(value: impl Fn(usize) -> T) -> [T; 4] {
+    [value(0), value(1), value(2), value(3)]
 }
 
 /// A closure that captures nothing.

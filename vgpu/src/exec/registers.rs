@@ -264,6 +264,32 @@ impl Registers {
         }
     }
 
+    /// The lanes with undefined bits, and which those are.
+    #[inline(always)]
+    pub fn shadows(&self, reg: Reg) -> (u32, Option<&[Undefined; WARP]>) {
+        let shadows = self.shadows.get(reg as usize).and_then(Option::as_deref);
+        (self.tag(reg).undefined, shadows)
+    }
+
+    /// Says which bits are undefined in some lanes that have just been written.
+    pub fn set_shadows(&mut self, reg: Reg, lanes: u32, shadows: &[Undefined; WARP]) {
+        let undefined = lanes & lanes::such_that(|lane| shadows[lane].bits != 0);
+        if undefined != 0 {
+            self.tags[reg as usize].undefined |= undefined;
+            let own = self.shadow(reg);
+            lanes::each(undefined).for_each(|lane| own[lane] = shadows[lane]);
+        }
+    }
+
+    /// Makes a register as it is in `other`.
+    pub fn restore(&mut self, reg: Reg, other: &Self) {
+        let at = reg as usize;
+        (self.tags[at], self.rows[at]) = (other.tags[at], other.rows[at]);
+        if let (1.., Some(shadows)) = other.shadows(reg) {
+            *self.shadow(reg) = *shadows;
+        }
+    }
+
     /// Makes every lane an undefined zero.
     pub fn forget(&mut self, reg: Reg) {
         self.set_same(reg, 0, 0);
@@ -272,7 +298,9 @@ impl Registers {
     }
 
     fn shadow(&mut self, reg: Reg) -> &mut [Undefined; WARP] {
-        self.shadows.resize_with(self.tags.len(), || None);
+        if self.shadows.is_empty() {
+            self.shadows.resize_with(self.tags.len(), || None);
+        }
         self.shadows[reg as usize].get_or_insert_with(|| Box::new([Undefined::NONE; WARP]))
     }
 }

@@ -28,6 +28,7 @@ impl Undefined {
         }
     }
 
+    #[inline(always)]
     pub fn within(self, mask: u64) -> Self {
         Self {
             bits: self.bits & mask,
@@ -36,6 +37,7 @@ impl Undefined {
     }
 
     /// Wholly undefined if either is at all.
+    #[inline(always)]
     pub fn or(self, other: Self) -> Self {
         let worst = if other.bits != 0 && (self.bits == 0 || other.state > self.state) {
             other
@@ -75,6 +77,7 @@ pub enum Spread {
 
 impl Spread {
     /// The undefined bits of `formula(values)`, given those of the values.
+    #[inline(always)]
     pub fn through(
         self,
         formula: &dyn Fn([u64; 4]) -> u64,
@@ -112,7 +115,7 @@ impl Spread {
             Self::Recheck => everywhere(bits[0] & !bits[1]),
             Self::Swap => {
                 let left = if values[0] == values[1] { 2 } else { 0 };
-                Self::Recheck.through(formula, values, bits) | bits[left]
+                everywhere(bits[0] & !bits[1]) | bits[left]
             }
         }
     }

@@ -94,7 +94,9 @@ impl Forecaster<'_> {
                     })
                 })
                 .collect();
-            warp.registers.clone_from(&original);
+            for &(reg, _) in &self.looped.written {
+                warp.registers.restore(reg, &original);
+            }
             if !has_grown {
                 let exits = exits?;
                 return Some(Forecast {

@@ -23,6 +23,8 @@ const BLOCK_BUDGET: u64 = 1 << 21;
 const MAX_PAGES: u64 = 4000;
 /// What making a page costs, in steps.
 const PAGE_WORK: u64 = 256;
+/// What an asynchronous copy costs. A loop that has one is never skipped, so it often spends the budget.
+const COPY_WORK: u64 = 256;
 
 pub struct Observer {
     pub(super) flow: Arc<Flow>,
@@ -40,6 +42,7 @@ pub struct Observer {
     pub(super) chooser: Chooser,
     grid: [u32; 3],
     pub(super) pages: u64,
+    copies: u64,
     /// Why some threads were ended early.
     given_up: Option<String>,
     block_is_given_up: bool,
@@ -69,6 +72,7 @@ impl Observer {
                     .then(|| Blame::new(std::mem::take(&mut huge.record), program, launch)),
                 chooser: Chooser::new(launch, huge.sampling),
                 pages: 0,
+                copies: 0,
                 given_up: None,
                 block_is_given_up: false,
             })
@@ -78,7 +82,7 @@ impl Observer {
     /// The next block to start. `steps` is how many the launch has taken.
     pub fn next_block(&mut self, steps: u64, memory: &mut Memory) -> Option<u64> {
         let exact = !self.skipped_loops && self.given_up.is_none();
-        let work = steps + self.pages * PAGE_WORK;
+        let work = self.work(steps);
         let next = self
             .chooser
             .next(work, exact, || self.ledger.falls_short(memory))?;
@@ -92,7 +96,11 @@ impl Observer {
 
     /// What the running block has cost so far, in steps.
     pub(super) fn block_work(&self, context: &Context) -> u64 {
-        context.steps + self.pages * PAGE_WORK - self.block_start
+        self.work(context.steps) - self.block_start
+    }
+
+    fn work(&self, steps: u64) -> u64 {
+        steps + self.pages * PAGE_WORK + self.copies * COPY_WORK
     }
 
     /// Whether a block may be waiting for something that was left out.
@@ -214,6 +222,7 @@ impl Observer {
         {
             blame.follow(warp, context, reach, op, lanes);
         }
+        self.copies += u64::from(op.meaning.kind == Kind::Copy);
         match lanes {
             0 => Ok(()),
             _ if self.sampling && op.access.element != 0 => {
