@@ -17,7 +17,7 @@ pub fn run() {
     row("A corpus of 1,000 cases", &["replay", "."], |scale| {
         corpus(cases.iter().cycle().take(1000 * scale).cloned())
     });
-    let fuzz = ["fuzz", "scale.toml", "--cases", "1", "--seed", "1"];
+    let fuzz = ["fuzz", "scale.toml", "--cases", "2", "--seed", "1"];
     row("A module of 2.4 MB", &fuzz, |scale| {
         padded_example(2_400_000 * scale)
     });

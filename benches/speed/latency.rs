@@ -22,7 +22,7 @@ pub fn run() {
     let kernel_file = in_checkout("examples/scale.toml");
     row("First case, kernel file", |command| {
         command
-            .args(["fuzz", "--cases", "1", "--seed", "1"])
+            .args(["fuzz", "--cases", "2", "--seed", "1"])
             .arg(&kernel_file)
     });
 }

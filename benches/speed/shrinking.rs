@@ -24,7 +24,6 @@ pub fn run() {
     }
 
     let mut harness = Ndarray {
-        most: usize::MAX,
         ignores_order: true,
     }
     .open();

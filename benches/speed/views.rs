@@ -14,22 +14,24 @@ use crate::measure::{inputs, rate, whole_cases};
 
 type Tensor = ArcArray<f32, IxDyn>;
 
-/// Both sides reshape a view of an array of at most this many elements.
+/// Our cases are those whose input has at most this many elements, which gives both sides one mean.
 const MOST: usize = 81;
 
 pub fn run() {
     let mut harness = Ndarray {
-        most: MOST,
         ignores_order: false,
     }
     .open();
-    let size = |input: &[u8; 8]| match harness.generate("reshape", input)? {
-        Case::Array(program) => Some(program.layouts()[0].len()),
+    let with_size = |input: [u8; 8]| match harness.generate("reshape", &input)? {
+        Case::Array(program) => Some((input, program.layouts()[0].len())),
         _ => None,
     };
-    let sizes = Vec::from_iter(inputs().filter_map(|input| size(&input)).take(10_000));
+    let small = inputs()
+        .filter_map(with_size)
+        .filter(|&(_, size)| size <= MOST);
+    let (inputs, sizes): (Vec<_>, Vec<_>) = small.take(10_000).unzip();
     let our_size = sizes.iter().sum::<usize>() as f64 / 1e4;
-    let ours = whole_cases(&mut harness, "reshape", inputs());
+    let ours = whole_cases(&mut harness, "reshape", inputs.into_iter().cycle());
     let (peer, peer_size) = by_hand();
     println!("| | Cases a second | Elements a case |");
     println!("| Hand-written proptest | {peer:.0} | {peer_size:.1} |");
@@ -47,8 +49,6 @@ fn reshape(x: &Tensor, shape: Vec<usize>, by_column: bool) -> Result<Tensor, Sub
 }
 
 pub struct Ndarray {
-    /// Elements in an input.
-    pub most: usize,
     /// A planted bug, for the shrinker.
     pub ignores_order: bool,
 }
@@ -68,13 +68,7 @@ impl Subject for Ndarray {
 
     fn supports(&self, op: &Op, operands: &[&Layout]) -> bool {
         match op {
-            Op::Input(input) => {
-                let count = input
-                    .shape
-                    .iter()
-                    .try_fold(1usize, |n, &length| n.checked_mul(length.max(1)));
-                input.dtype == DType::F32 && count.is_some_and(|count| count <= self.most)
-            }
+            Op::Input(input) => input.dtype == DType::F32,
             Op::Reshape(reshape)
                 if reshape.copy != CopyMode::IfNeeded || reshape.order == Order::A =>
             {
@@ -133,12 +127,12 @@ impl Subject for Ndarray {
 /// Cases a second, and their mean size. It compares every element, and that the input is unchanged.
 fn by_hand() -> (f64, f64) {
     let axis = (
-        1..=3usize,
+        1..=4usize,
         any::<u8>(),
         prop_oneof![Just(1isize), Just(2), Just(-1)],
         0..4usize,
     );
-    let strategy = (vec(axis, 0..=4), any::<bool>());
+    let strategy = (vec(axis, 2..=4), any::<bool>());
     let (cases, elements, mut seed) = (Cell::new(0), Cell::new(0), 0);
     let check = |(axes, by_column): (Vec<(usize, u8, isize, usize)>, bool)| {
         let shape = Vec::from_iter(axes.iter().map(|axis| axis.0));

@@ -70,6 +70,7 @@ impl Layout {
     /// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
     /// assert_eq!(x.rank(), 2);
     /// ```
+    #[inline]
     pub fn rank(&self) -> usize {
         self.shape.len()
     }
@@ -81,6 +82,7 @@ impl Layout {
     /// let x = Layout::dense(DType::F32, vec![2, 3]).unwrap();
     /// assert_eq!(x.len(), 6);
     /// ```
+    #[inline]
     pub fn len(&self) -> usize {
         self.shape.iter().product()
     }
@@ -91,6 +93,7 @@ impl Layout {
     /// # use stridefuzz_oracles::{DType, array::*};
     /// assert!(Layout::dense(DType::F32, vec![2, 0]).unwrap().is_empty());
     /// ```
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.shape.contains(&0)
     }

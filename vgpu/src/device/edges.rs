@@ -27,6 +27,8 @@ pub fn edges_of(program: &Program, feedback: Option<&Feedback>) -> Vec<Edge> {
         let last = &program.ops[*last];
         let ops = program.ops[ops.clone()].iter().chain([last]);
         let mut origins = Vec::from_iter(ops.map(|op| op.origin));
+        // What was hoisted out of a line runs even where the line does not.
+        origins.retain(|origin| !origin.is_moved);
         origins.dedup_by_key(|origin| origin.source);
         let lines = Vec::from_iter(origins.into_iter().flat_map(|at| program.source(at)));
         for taken in [false, true] {
