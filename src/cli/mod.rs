@@ -68,7 +68,15 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-/// Runs the command line on the subject that `attach` adds.
+/// Runs the command line on the subject that `attach` adds. It reads the process's arguments, and
+/// starts the program again for its workers, so `main` should do little else.
+///
+/// ```no_run
+/// # use stridefuzz::builtin::attach;
+/// fn main() -> std::process::ExitCode {
+///     stridefuzz::cli::main(attach)
+/// }
+/// ```
 pub fn main(attach: Attach) -> ExitCode {
     let command = Cli::parse().command;
     let status = match &command {
@@ -131,7 +139,10 @@ impl Command {
 
 fn print_completions(shell: clap_complete::Shell) -> Result<u8> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "stridefuzz", &mut script);
+    // A subject's program has a name of its own.
+    let program = std::path::PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    let name = program.file_name().unwrap_or_default().to_string_lossy();
+    clap_complete::generate(shell, &mut Cli::command(), name, &mut script);
     crate::report::progress::say(&String::from_utf8(script)?);
     Ok(0)
 }
