@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::fuzz::Run;
-use super::saved::{finding_file, place, stem};
+use super::saved::{finding_file, is_same_finding, place, stem};
 use super::{Budget, Recorded, Sandbox, investigate, write_whole};
 use crate::shrink::Failing;
 use crate::{Case, Finding, Verdict, report};
@@ -103,7 +103,7 @@ impl Run<'_> {
         // Saved before it shrinks, so that nothing is lost if the run ends meanwhile.
         let folder = self.campaign.store.findings();
         let text = finding_file(&recorded, &folder);
-        match place(&folder, &stem(&recorded.failing()), &text) {
+        match place(&folder, &stem(&recorded.failing()), &text, is_same_finding) {
             Ok(path) => self.campaign.reproducer.locate(&mut recorded, &path),
             Err(error) => {
                 // The report has only the start of a long case, and no header.

@@ -74,7 +74,7 @@ fn add_finding(saved: &Saved, folder: &Path, kept: &mut Vec<Saved>) -> Result<()
             let stem = saved.path.file_stem().unwrap_or_default().to_string_lossy();
             let stem = stem.trim_end_matches(|c: char| c.is_ascii_digit());
             let stem = stem.strip_suffix('-').unwrap_or(stem);
-            kept.push(Saved::read(&place(folder, stem, &text)?)?);
+            kept.push(Saved::read(&place(folder, stem, &text, is_same_finding)?)?);
         }
     }
     Ok(())

@@ -17,11 +17,10 @@ mod schedule;
 mod store;
 mod worker;
 
-pub use files::{make_room_for, write_whole};
+pub use files::{make_room_for, writable, write_whole};
 pub use fuzz::Campaign;
 pub use merge::merge;
 pub use outcome::{Outcome, Recorded, Reproducer, cpu_seconds};
-pub use saved::case_file;
 pub use schedule::Budget;
 pub use store::Store;
 pub use worker::serve;

@@ -74,7 +74,9 @@ fn labelled(name: &str, value: &str) -> String {
 /// Whether two texts are of one finding. A file without labels is like no other.
 pub fn is_same_finding(a: &str, b: &str) -> bool {
     let agree = |name: &&str| label(a, name) == label(b, name);
-    a == b || label(a, IDENTITY[0]).is_some() && IDENTITY.iter().all(agree)
+    // A file in another format version may mean something else by them.
+    let is_alike = a.lines().next() == b.lines().next();
+    a == b || is_alike && label(a, IDENTITY[0]).is_some() && IDENTITY.iter().all(agree)
 }
 
 fn case_text(case: &Case, folder: &Path) -> String {
@@ -115,16 +117,20 @@ pub fn stem(Failing { case, finding }: &Failing) -> String {
     format!("{}-{}", what.trim_start_matches('-'), finding.kind)
 }
 
-/// The file in `folder` that has this finding, or else a new one with `text`: `STEM.case`,
+/// The file in `folder` whose text `is_same`, or else a new one with `text`: `STEM.case`,
 /// `STEM-2.case` and so on. Another process may be doing the same.
-pub fn place(folder: &Path, stem: &str, text: &str) -> Result<PathBuf> {
+pub fn place(
+    folder: &Path,
+    stem: &str,
+    text: &str,
+    is_same: fn(&str, &str) -> bool,
+) -> Result<PathBuf> {
     for number in 1u64.. {
         let path = match number {
             1 => folder.join(format!("{stem}.case")),
             _ => folder.join(format!("{stem}-{number}.case")),
         };
-        let has_it =
-            || cases::read(&path).is_ok_and(|old| is_same_finding(&source::decode(&old), text));
+        let has_it = || cases::read(&path).is_ok_and(|old| is_same(&source::decode(&old), text));
         if path.symlink_metadata().is_err() && write_new(&path, text.as_bytes())? || has_it() {
             return Ok(path);
         }

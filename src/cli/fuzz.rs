@@ -67,7 +67,7 @@ fn shard(text: &str) -> Result<u64, &'static str> {
 }
 
 /// No target's name has a dot or a slash in it.
-fn is_file(target: &str) -> bool {
+pub(super) fn is_file(target: &str) -> bool {
     target.contains(['.', '/'])
 }
 

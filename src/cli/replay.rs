@@ -27,7 +27,7 @@ pub struct Replay {
     #[arg(value_name = "PATH", default_value = "corpus")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
-    cases: CaseOptions,
+    pub(super) cases: CaseOptions,
     #[command(flatten)]
     known: KnownOption,
     #[command(flatten)]

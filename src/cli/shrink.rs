@@ -7,23 +7,37 @@ use clap::Args;
 
 use super::SubjectOptions;
 use super::cases::{CaseOptions, KnownOption};
+use crate::campaign::saved::{case_file, place, stem};
 use crate::campaign::{self, Outcome, Recorded, Sandbox};
 use crate::shrink::Failing;
-use crate::{Verdict, report};
+use crate::{Case, Verdict, report};
+
+const EXAMPLES: &str = "\
+Examples:
+  stridefuzz shrink large.case                           writes large.min.case
+  stridefuzz shrink fuzz/artifacts/reshape/crash-1a2b    writes corpus/array/reshape-KIND.case
+  stridefuzz shrink crash-1a2b --target rowsum.toml --output corpus/rowsum/";
 
 #[derive(Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Shrink {
     /// A case file or a libFuzzer artifact; it is left as it is
     file: PathBuf,
-    /// Where to write the smallest case [default: FILE with the extension .min.case]
-    #[arg(long, short, value_name = "FILE")]
+    /// Where to write the smallest case [default: FILE.min.case, or corpus/ for an artifact]
+    #[arg(long, short, value_name = "FILE|DIR/")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    cases: CaseOptions,
+    pub(super) cases: CaseOptions,
     #[command(flatten)]
     known: KnownOption,
     #[command(flatten)]
     pub(super) subject: SubjectOptions,
+}
+
+enum Destination {
+    File(PathBuf),
+    /// The file in it is named after the finding.
+    Folder(PathBuf),
 }
 
 impl Shrink {
@@ -54,24 +68,49 @@ impl Shrink {
                 return Ok(outcome.exit_status());
             }
         };
-        let path = self
-            .output
-            .clone()
-            .unwrap_or_else(|| self.file.with_extension("min.case"));
-        campaign::make_room_for(&path)?;
-        let smallest =
-            campaign::investigate(&self.known.read()?, &mut sandbox, &failing, || false)?;
+        let (known, destination) = (self.known.read()?, self.destination(&failing.case));
+        match &destination {
+            Destination::File(path) => campaign::make_room_for(path)?,
+            Destination::Folder(folder) => campaign::writable(folder)?,
+        }
+        let smallest = campaign::investigate(&known, &mut sandbox, &failing, || false)?;
         let (flaky, smallest) = (smallest.is_none(), smallest.unwrap_or(failing));
-        campaign::write_whole(
-            &path,
-            campaign::case_file(&smallest, path.parent().unwrap_or(&path)).as_bytes(),
-        )?;
+        let path = match destination {
+            Destination::File(path) => {
+                let text = case_file(&smallest, path.parent().unwrap_or(&path));
+                campaign::write_whole(&path, text.as_bytes()).map(|()| path)?
+            }
+            // A regression case for an earlier bug with the same cause stays.
+            Destination::Folder(folder) => place(
+                &folder,
+                &stem(&smallest),
+                &case_file(&smallest, &folder),
+                |a, b| a == b,
+            )?,
+        };
         let recorded = Recorded {
             shrunk: !flaky,
             flaky,
-            ..self.subject.reproducer().record(smallest, &path)
+            ..self
+                .subject
+                .reproducer()
+                .record(smallest, &path)
+                .among(&known)
         };
         report::progress::say(&report::describe_recorded(&recorded));
-        Ok(1)
+        Ok(recorded.issue.is_none().into())
+    }
+
+    fn destination(&self, case: &Case) -> Destination {
+        match self.output.clone() {
+            Some(path) if path.is_dir() || path.to_string_lossy().ends_with('/') => {
+                Destination::Folder(path)
+            }
+            Some(path) => Destination::File(path),
+            None if self.file.extension().is_some() => {
+                Destination::File(self.file.with_extension("min.case"))
+            }
+            None => Destination::Folder(PathBuf::from_iter(["corpus", case.family()])),
+        }
     }
 }

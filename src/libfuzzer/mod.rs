@@ -2,8 +2,10 @@
 
 #[cfg(feature = "cli")]
 mod driver;
+mod embedded;
 mod ffi;
 mod mutate;
+mod target;
 
 use std::cell::RefCell;
 
@@ -11,21 +13,50 @@ use std::cell::RefCell;
 pub(crate) use driver::{Step, drive};
 #[cfg(feature = "cli")]
 pub(crate) use ffi::exit_now;
-use libfuzzer_sys::Corpus;
 use stridefuzz_oracles::Case;
 
+#[doc(hidden)]
+pub use self::target::{fuzz_one, open, open_kernel};
+use crate::Harness;
 use crate::family::{self, Profile};
-use crate::shrink::Failing;
-use crate::{Attach, Device, Harness, Verdict, report, source};
 
-/// Makes a `#![no_main]` crate a libFuzzer target: `fuzz_target!("reshape", attach)`, where
-/// `attach` is an [`Attach`](crate::Attach). The crate must depend on `libfuzzer-sys`.
-/// Set `STRIDEFUZZ_DEVICE=cuda` to run the target on a card.
+/// Makes a `#![no_main]` crate a libFuzzer target for a subject, which an
+/// [`Attach`](crate::Attach) adds. The crate must depend on `libfuzzer-sys`.
+///
+/// ```
+/// # use stridefuzz::builtin::attach;
+/// stridefuzz::fuzz_target!("reshape", attach);
+/// # fn main() {}
+/// ```
+///
+/// With a last argument `known = include_str!("known.toml")`, the target goes on past the findings
+/// in that list. `STRIDEFUZZ_KNOWN=FILE` gives it another list, and
+/// `STRIDEFUZZ_DEVICE=cuda` runs it on a card.
 #[macro_export]
 macro_rules! fuzz_target {
-    ($target:expr, $attach:expr) => {
+    ($target:expr, $attach:expr $(, known = $known:expr)? $(,)?) => {
         ::libfuzzer_sys::fuzz_target!(
-            init: $crate::libfuzzer::open($target, $attach),
+            init: $crate::libfuzzer::open($target, $attach, &[$($known)?]),
+            |input: &[u8]| -> ::libfuzzer_sys::Corpus { $crate::libfuzzer::fuzz_one(input) }
+        );
+    };
+}
+
+/// Like [`fuzz_target!`], for one table of a kernel file. The binary carries the files, so it runs
+/// from any folder. The kernel file comes first, and paths are as for `include_bytes!`.
+///
+/// ```text
+/// stridefuzz::fuzz_kernel!("rowsum", ["../rowsum.toml", "../ptx/rowsum.ptx"]);
+/// ```
+#[macro_export]
+macro_rules! fuzz_kernel {
+    ($table:expr, [$($file:expr),+ $(,)?] $(, known = $known:expr)? $(,)?) => {
+        ::libfuzzer_sys::fuzz_target!(
+            init: $crate::libfuzzer::open_kernel(
+                $table,
+                &[$(($file, include_bytes!($file))),+],
+                &[$($known)?],
+            ),
             |input: &[u8]| -> ::libfuzzer_sys::Corpus { $crate::libfuzzer::fuzz_one(input) }
         );
     };
@@ -89,67 +120,4 @@ impl Session {
         let profile = family::profile(&case);
         Some((case, profile))
     }
-}
-
-fn give_up(status: i32, why: &str) -> ! {
-    eprintln!("error: {why}");
-    ffi::exit_now(status)
-}
-
-#[doc(hidden)]
-pub fn open(target: &str, attach: Attach) {
-    // libfuzzer-sys aborts on every panic, but a subject may refuse a request by panicking. One
-    // that escapes the harness still aborts, where libfuzzer-sys catches it.
-    drop(std::panic::take_hook());
-    let device =
-        std::env::var("STRIDEFUZZ_DEVICE").map_or(Ok(Device::Virtual), |name| name.parse());
-    let device =
-        device.unwrap_or_else(|_| give_up(2, "STRIDEFUZZ_DEVICE must be `virtual` or `cuda`"));
-    let harness =
-        Harness::open(device, attach).unwrap_or_else(|error| give_up(2, &error.to_string()));
-    if !harness.targets().iter().any(|name| name == target) {
-        give_up(
-            2,
-            &format!(
-                "the subject has no target `{target}`; it has {}",
-                harness.targets().join(", ")
-            ),
-        );
-    }
-    Session::start(harness, target, 0);
-}
-
-#[doc(hidden)]
-pub fn fuzz_one(input: &[u8]) -> Corpus {
-    Session::with(|session| {
-        // A case file is replayed, but not kept: mutated text is junk.
-        let text = source::decode(input);
-        let (case, corpus) = match Case::has_header(&text).then(|| text.parse::<Case>()) {
-            Some(Ok(case)) => (Some(case), Corpus::Reject),
-            Some(Err(error)) => give_up(2, &format!("a case file is malformed: {error}")),
-            None => (session.generate(input).map(|(case, _)| case), Corpus::Keep),
-        };
-        let Some(case) = case else { return corpus };
-        match session.harness.check(&case) {
-            Verdict::Finding(finding) => {
-                eprintln!("{}", report::describe(&finding, None));
-                // The subject may die while the case shrinks; the input is saved either way.
-                let Failing { case, finding } = session.harness.shrink(Failing {
-                    case,
-                    finding: *finding,
-                });
-                eprintln!(
-                    "After shrinking:\n{}",
-                    report::describe(&finding, Some(&case))
-                );
-                std::process::abort();
-            }
-            Verdict::Unmodelled(what) => give_up(3, &what),
-            verdict if !session.harness.survives(&verdict) => give_up(
-                3,
-                "the subject no longer works after a refusal; `stridefuzz fuzz` restarts such a subject",
-            ),
-            _ => corpus,
-        }
-    })
 }

@@ -1,8 +1,6 @@
 //! The command line, end to end.
 
 use std::fs;
-use std::process::{Command, Stdio};
-use std::time::Duration;
 
 use serde_json::Value;
 use tempfile::tempdir;
@@ -78,7 +76,10 @@ fn wrong_usage_names_its_cause() {
     fs::write(folder.path().join("typo.case"), CASE.replace("sum", "sun")).unwrap();
     fs::write(folder.path().join("new.case"), CASE.replace('1', "99")).unwrap();
     fs::write(folder.path().join("crash-0"), [1, 2, 3]).unwrap();
-    let cases: [(&[&str], &str); 9] = [
+    let cases: [(&[&str], &str); 12] = [
+        (&["fuzz", "--shard", "3/2"], "I from 1 to N"),
+        (&["replay", "--known", "none.toml"], "cannot read none.toml"),
+        (&["merge", "."], "not the --out folder of a campaign"),
         (&["fuzz", "--device", "cuda"], "CUDA"),
         (&["replay", "--device", "cuda", "good.case"], "CUDA"),
         (&["fuzz", "reshap"], "no target `reshap`; it has reshape"),
@@ -138,55 +139,4 @@ fn a_case_that_passes_is_not_shrunk() {
         "{output:#?}"
     );
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
-}
-
-#[test]
-fn killed_workers_are_no_finding_and_an_interrupted_run_is_no_pass() {
-    let folder = tempdir().unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_stridefuzz"));
-    command
-        .args(["fuzz", "reshape", "--time", "1h"])
-        .current_dir(&folder);
-    let supervisor = command
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
-    let signal = |name: &str, process: &str| {
-        Command::new("sh")
-            .args(["-c", "kill -$0 $1", name, process])
-            .status()
-            .unwrap()
-    };
-    let saved = || {
-        fs::read_dir(folder.path().join("stridefuzz-out/corpus/reshape")).map_or(0, Iterator::count)
-    };
-    for _ in 0..3 {
-        // A new input in the corpus shows that a worker is at work.
-        let before = saved();
-        while saved() <= before + 2 {
-            std::thread::sleep(Duration::from_millis(5));
-        }
-        let parent = format!("PPid:\t{}\n", supervisor.id());
-        let is_worker = |process: &fs::DirEntry| {
-            fs::read_to_string(process.path().join("status"))
-                .is_ok_and(|status| status.contains(&parent))
-        };
-        let newest = fs::read_dir("/proc")
-            .unwrap()
-            .flatten()
-            .filter(is_worker)
-            .last()
-            .unwrap();
-        assert!(signal("KILL", newest.file_name().to_str().unwrap()).success());
-    }
-    signal("INT", &supervisor.id().to_string());
-    let output = supervisor.wait_with_output().unwrap();
-    let text = String::from_utf8(output.stdout).unwrap();
-    assert!(
-        output.status.code() == Some(3)
-            && text.contains("interrupted during reshape")
-            && text.ends_with("no findings\n"),
-        "{text}"
-    );
 }

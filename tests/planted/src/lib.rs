@@ -7,6 +7,7 @@ mod relay;
 mod shares;
 mod signs;
 mod strided;
+mod unruly;
 
 use stridefuzz::{Harness, SubjectError};
 
@@ -26,6 +27,7 @@ pub fn attach(name: &str, harness: &mut Harness) -> Result<(), SubjectError> {
         ("shares", bug) => harness.collective(shares::Shares::named(bug).ok_or("no such bug")?),
         ("signs", build) => harness.array(signs::Signs::open(build)?),
         ("strided", bug) => harness.array(Strided(Bug::named(bug).ok_or("no such bug")?)),
+        ("unruly", vice) => harness.array(unruly::Unruly::named(vice).ok_or("no such vice")?),
         _ => return Err("no such subject".into()),
     }
     Ok(())

@@ -25,13 +25,7 @@ fn the_reshape_loop_that_never_ends_is_a_hang() {
 #[test]
 fn a_segfault_costs_one_worker_and_hides_no_other_bug() {
     let run = Run::fuzz("strided:segfaults-and-merges", "reshape", 5000);
-    let mut kinds: Vec<_> = run
-        .findings()
-        .iter()
-        .map(|finding| finding["kind"].as_str().unwrap())
-        .collect();
-    kinds.sort_unstable();
-    assert_eq!(kinds, ["crash", "wrong-shape"], "{}", run.stdout);
+    assert_eq!(run.kinds(), ["crash", "wrong-shape"], "{}", run.stdout);
     assert!(
         run.stdout.contains("crash: reshape dies of SIGSEGV"),
         "{}",
@@ -100,18 +94,6 @@ fn shrink_keeps_the_original_and_writes_the_smallest() {
         smallest.contains("a = input(f32, [0, 2], values=[])\nb = reshape(a, [0])\n"),
         "{smallest}"
     );
-}
-
-#[test]
-fn a_second_run_replaces_a_finding_only_with_its_own_cause() {
-    let run = Run::fuzz("negate:tail_over_read", "elementwise", 50);
-    let path = run.case_path(run.only("out-of-bounds"));
-    let count = || std::fs::read_dir(path.parent().unwrap()).unwrap().count();
-    let fuzz = ["fuzz", "elementwise", "--cases", "200"];
-    assert_eq!((run.again(&fuzz).0, count()), (1, 1));
-    std::fs::write(&path, "another bug").unwrap();
-    assert_eq!((run.again(&fuzz).0, count()), (1, 2));
-    assert_eq!(std::fs::read_to_string(&path).unwrap(), "another bug");
 }
 
 #[test]

@@ -1,0 +1,74 @@
+//! A sound array library that abuses its process.
+
+use std::hint::black_box;
+use std::process::Command;
+
+use stridefuzz::SubjectError;
+use stridefuzz::array::{Host, Layout, Op, Subject};
+
+use crate::strided::{Bug, Strided, Tensor};
+
+pub struct Unruly {
+    library: Strided,
+    vice: fn(usize),
+    calls: usize,
+}
+
+/// Tells a test that the subject has reached the state that it waits for.
+fn signal_test() {
+    std::fs::write("ready", "").unwrap();
+}
+
+impl Unruly {
+    pub fn named(name: &str) -> Option<Self> {
+        let vice: fn(usize) = match name {
+            "leaks" => |calls| {
+                assert!(calls < 120, "this process has leaked a gigabyte");
+                black_box(vec![1u8; 8 << 20].leak());
+            },
+            "chatters" => |_| println!("{}", "noise ".repeat(2000)),
+            "prints-for-ever" => |_| {
+                let line = "noise ".repeat(10_000);
+                (0..5000).for_each(|_| println!("{line}"));
+                signal_test();
+                loop {
+                    println!("{line}");
+                }
+            },
+            "waits-for-ever" => |_| {
+                let mut child = Command::new("sleep").arg("600").spawn().unwrap();
+                signal_test();
+                child.wait().unwrap();
+            },
+            "tires" => |calls| assert!(calls != 50, "the fiftieth call fails"),
+            _ => return None,
+        };
+        Some(Self {
+            library: Strided(Bug::None),
+            vice,
+            calls: 0,
+        })
+    }
+}
+
+impl Subject for Unruly {
+    type Tensor = Tensor;
+
+    fn supports(&self, op: &Op, operands: &[&Layout]) -> bool {
+        self.library.supports(op, operands)
+    }
+
+    fn upload(&mut self, host: &Host) -> Result<Tensor, SubjectError> {
+        self.calls += 1;
+        (self.vice)(self.calls);
+        self.library.upload(host)
+    }
+
+    fn apply(&mut self, op: &Op, x: &[&Tensor]) -> Result<Tensor, SubjectError> {
+        self.library.apply(op, x)
+    }
+
+    fn download(&mut self, x: &Tensor) -> Result<Host, SubjectError> {
+        self.library.download(x)
+    }
+}
