@@ -19,6 +19,7 @@
 //!
 //! The default features are `cli` and `engine`, the built-in subject. Turn them off to keep your
 //! own version of cudarc.
+#![warn(missing_docs)]
 
 pub mod access_chain;
 pub mod array;
@@ -39,7 +40,6 @@ pub mod entropy;
 pub mod family;
 #[doc(hidden)]
 pub mod kernel;
-pub mod known;
 #[cfg(feature = "libfuzzer")]
 #[doc(hidden)]
 pub mod libfuzzer;
@@ -58,6 +58,7 @@ mod coverage;
 mod device_memory;
 mod harness;
 mod isolation;
+mod known;
 mod monitor;
 #[cfg(feature = "cli")]
 mod mutation;

@@ -2,6 +2,7 @@
 //!
 //! Everything here is plain on purpose: an oracle that shares tricks with an engine shares its bugs.
 #![forbid(unsafe_code)]
+#![warn(missing_docs)]
 
 pub mod access_chain;
 pub mod array;

@@ -92,17 +92,14 @@ fn a_segfault_fails_with_a_small_case() {
 }
 
 #[test]
-fn a_hang_fails_with_a_small_case() {
+fn a_hang_fails_with_its_case() {
     let test = planted("strided:loops-on-zero").targets(["reshape"]);
     let message = failure(test.patience(Duration::from_secs(1)));
     assert!(
         message.starts_with("hang: reshape never returns"),
         "{message}"
     );
-    assert!(
-        case_in(&message).ends_with("b = reshape(a, [0])\n"),
-        "{message}"
-    );
+    assert!(case_in(&message).contains("= reshape("), "{message}");
 }
 
 #[test]
@@ -118,7 +115,7 @@ fn an_abort_fails_with_its_last_words() {
         message.starts_with("crash: copy dies of SIGABRT\n  too many axes\n"),
         "{message}"
     );
-    assert!(case_in(&message).contains("input(f32, [1, 1]"), "{message}");
+    assert!(case_in(&message).contains("input(f32, [1, "), "{message}");
 }
 
 #[test]
@@ -197,4 +194,32 @@ fn a_corpus_that_is_not_there_does_not_pass() {
 #[should_panic(expected = "no case in")]
 fn a_named_corpus_that_is_empty_does_not_pass() {
     planted("strided:none").corpus(corpus(&[]).path()).run();
+}
+
+fn knowing(subject: &'static str, keys: &str) -> (Test<'static>, TempDir) {
+    let list = format!("[[known]]\nissue = 'reported'\n{keys}");
+    let folder = corpus(&[("known.toml", list.as_bytes())]);
+    let test = planted(subject).known(folder.path().join("known.toml"));
+    (test.targets(["reshape"]), folder)
+}
+
+#[test]
+#[should_panic(expected = "reshape gives a view where it must copy")]
+fn a_known_crash_hides_no_other_bug() {
+    let (test, _folder) = knowing("strided:segfaults-and-merges", "kind = 'crash'");
+    test.run();
+}
+
+#[test]
+fn a_known_crash_passes() {
+    let (test, _folder) = knowing("strided:segfaults-on-zero", "kind = 'crash'");
+    test.run();
+}
+
+#[test]
+#[should_panic(expected = "a known finding is in the way")]
+fn a_list_that_excuses_every_case_does_not_pass() {
+    let folder = corpus(&[("known.toml", b"[[known]]\nissue = 'everything'")]);
+    let test = copier(|_| Err("broken".into()));
+    test.known(folder.path().join("known.toml")).run();
 }

@@ -1,24 +1,19 @@
 //! A subject's `#[test]`: its corpus and some seeded cases, checked in a worker process.
 
+mod plan;
+
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
-use stridefuzz_oracles::{Case, scramble};
+use anyhow::{Result, bail};
 
-use crate::isolation::{self, Launch, Sandbox, Tally, cases, investigate};
-use crate::report::{describe, printable};
-use crate::shrink::Failing;
-use crate::{Device, Finding, Harness, SubjectError, Verdict};
+use self::plan::{DEFAULT_CORPUS, Plan};
+use crate::isolation::{self, Launch};
+use crate::{Device, Harness, SubjectError};
 
 /// Tells a worker which of its test's calls of [`Test::run`] it serves.
 const CALL_VARIABLE: &str = "STRIDEFUZZ_TEST_CALL";
-
-const DEFAULT_CORPUS: &str = "corpus";
-
-/// Most choices lead to no case for a subject with one operation on one dtype.
-const TRIES_PER_CASE: u64 = 1000;
 
 /// The body of a `#[test]`. It replays the crate's `corpus/`, then checks the same seeded cases on
 /// every run, and fails with the smallest case that shows a bug.
@@ -37,15 +32,6 @@ pub struct Test<'a> {
 }
 
 type AttachOnce<'a> = dyn FnOnce(&mut Harness) -> Result<(), SubjectError> + 'a;
-
-struct Plan {
-    targets: Option<Vec<String>>,
-    cases: u64,
-    seed: u64,
-    corpus: Option<PathBuf>,
-    device: Device,
-    patience: Option<Duration>,
-}
 
 impl<'a> Test<'a> {
     /// A test of the subject that `attach` adds: 1,000 cases of each of its targets, on the virtual
@@ -66,6 +52,7 @@ impl<'a> Test<'a> {
                 cases: 1000,
                 seed: 0,
                 corpus: has_corpus.then(|| DEFAULT_CORPUS.into()),
+                known: None,
                 device: Device::Virtual,
                 patience: None,
             },
@@ -89,7 +76,7 @@ impl<'a> Test<'a> {
     /// # let test = stridefuzz::Test::new(stridefuzz::builtin::attach).targets(["reshape"]).without_corpus();
     /// test.cases(20).run();
     /// ```
-    pub fn cases(mut self, count: u64) -> Self {
+    pub fn cases(mut self, count: usize) -> Self {
         self.plan.cases = count;
         self
     }
@@ -124,6 +111,19 @@ impl<'a> Test<'a> {
     /// ```
     pub fn without_corpus(mut self) -> Self {
         self.plan.corpus = None;
+        self
+    }
+
+    /// Goes on past the findings that this `known.toml` lists. Some cases of each target must still
+    /// agree.
+    ///
+    /// ```should_panic
+    /// # let test = stridefuzz::Test::new(stridefuzz::builtin::attach);
+    /// // A list that cannot be read fails the test.
+    /// test.known("no-such-file.toml").run();
+    /// ```
+    pub fn known(mut self, path: impl Into<PathBuf>) -> Self {
+        self.plan.known = Some(path.into());
         self
     }
 
@@ -202,123 +202,4 @@ fn same_test(call: String) -> Result<Launch> {
     };
     let env = vec![(CALL_VARIABLE, call)];
     Ok(Launch { args, env })
-}
-
-impl Plan {
-    fn supervise(&self, launch: Launch) -> Result<()> {
-        let mut sandbox = Sandbox::with_launch(self.device, launch);
-        sandbox.patience = self.patience.unwrap_or(sandbox.patience);
-        let known = sandbox.targets()?;
-        ensure!(
-            !known.is_empty(),
-            "nothing was compared: the subject has no target. \
-             Its `supports` must say yes to an `Op::Input` and to some operation"
-        );
-        let targets = self.targets.as_ref().unwrap_or(&known);
-        if let Some(target) = targets.iter().find(|target| !known.contains(target)) {
-            bail!(
-                "the subject has no target `{target}`; it has {}",
-                known.join(", ")
-            );
-        }
-        let mut compared = match &self.corpus {
-            Some(corpus) => replay(&mut sandbox, corpus)?,
-            None => 0,
-        };
-        for target in targets.iter().filter(|_| self.cases > 0) {
-            compared += self.search(&mut sandbox, target)?;
-        }
-        ensure!(compared > 0, "nothing was compared");
-        Ok(())
-    }
-
-    /// How many of a target's seeded cases were compared. The first finding is the error.
-    fn search(&self, sandbox: &mut Sandbox, target: &str) -> Result<u64> {
-        let (mut tally, mut last_reason) = (Tally::default(), "none could be made".to_owned());
-        for attempt in 0..self.cases.saturating_mul(TRIES_PER_CASE) {
-            let input = scramble(scramble(self.seed).wrapping_add(attempt)).to_le_bytes();
-            let Some(case) = sandbox.generate(target, &input)? else {
-                continue;
-            };
-            let verdict = sandbox.check(&case)?;
-            tally.count(&case, &verdict);
-            match verdict {
-                Verdict::Agree(_) => {}
-                Verdict::Finding(finding) => bail!(shrunk(sandbox, case, *finding)),
-                Verdict::Unmodelled(what) => bail!("not checked: {what}\n\n{case}"),
-                Verdict::Unsupported(what) => last_reason = format!("the subject lacks {what}"),
-                Verdict::Inconclusive(why) => last_reason = why,
-            }
-            if tally.cases() == self.cases {
-                break;
-            }
-        }
-        ensure!(
-            tally.compared > 0,
-            "no case of `{target}` was compared: {}",
-            printable(&last_reason)
-        );
-        println!(
-            "{target}: {} of {} cases compared",
-            tally.compared,
-            tally.cases()
-        );
-        Ok(tally.compared)
-    }
-}
-
-/// How many of the cases under `corpus` were compared. The error lists every file that fails.
-fn replay(sandbox: &mut Sandbox, corpus: &Path) -> Result<u64> {
-    let (mut compared, mut failures) = (0, Vec::new());
-    for file in cases::files_under(corpus)? {
-        match replay_file(sandbox, &file) {
-            Ok(was_compared) => compared += u64::from(was_compared),
-            Err(error) => failures.push(format!("{error:#}")),
-        }
-    }
-    ensure!(failures.is_empty(), failures.join("\n"));
-    // The default folder may wait for its first case; one that was named is meant to hold some.
-    ensure!(
-        compared > 0 || corpus == Path::new(DEFAULT_CORPUS),
-        "no case in {} was compared",
-        corpus.display()
-    );
-    println!("{}: {compared} cases compared", corpus.display());
-    Ok(compared)
-}
-
-fn replay_file(sandbox: &mut Sandbox, file: &Path) -> Result<bool> {
-    let Some(case) = cases::load(file, None, sandbox)? else {
-        return Ok(false);
-    };
-    let name = || file.display().to_string();
-    match sandbox.check(&case).with_context(name)? {
-        Verdict::Agree(_) => Ok(true),
-        Verdict::Finding(finding) => bail!("{}: {}", name(), shrunk(sandbox, case, *finding)),
-        // One corpus serves subjects of every family.
-        Verdict::Unsupported(what) if what == format!("{} cases", case.family()) => Ok(false),
-        // A case that someone wrote down is meant to get a verdict; a raw input is not.
-        Verdict::Unsupported(_) | Verdict::Inconclusive(_) if file.extension().is_none() => {
-            Ok(false)
-        }
-        Verdict::Unsupported(what) => bail!("{}: not checked: the subject lacks {what}", name()),
-        Verdict::Unmodelled(why) | Verdict::Inconclusive(why) => {
-            bail!("{}: not checked: {why}", name())
-        }
-    }
-}
-
-/// The report of a finding, which ends in the whole text of its smallest case.
-fn shrunk(sandbox: &mut Sandbox, case: Case, finding: Finding) -> String {
-    let failing = Failing { case, finding };
-    let (Failing { case, mut finding }, heading) =
-        match investigate(&crate::known::Known::default(), sandbox, &failing, || false) {
-            Ok(Some(smallest)) => (smallest, "The smallest case".to_owned()),
-            Ok(None) => (failing, "It did not happen again. The case".to_owned()),
-            Err(error) => (failing, format!("Shrinking failed ({error:#}). The case")),
-        };
-    // libtest's greeting is among a dead worker's last words.
-    finding.details.retain(|line| line != "running 1 test");
-    let report = describe(&finding, None);
-    format!("{report}\n{heading}, to keep in a .case file under corpus/:\n\n{case}")
 }
