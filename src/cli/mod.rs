@@ -122,6 +122,8 @@ impl Command {
         let (files, needs_subject) = match self {
             Self::Fuzz(fuzz) => (fuzz.kernel_files(), fuzz.needs_subject()),
             Self::Merge(merge) => (merge.kernel_files(), merge.needs_subject()),
+            Self::Replay(replay::Replay { cases, .. })
+            | Self::Shrink(shrink::Shrink { cases, .. }) => (cases.kernel_files(), true),
             _ => (Vec::new(), true),
         };
         if needs_subject {
