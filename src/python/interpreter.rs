@@ -91,6 +91,6 @@ impl Interpreter {
             }
         };
         let (json, data) = reply.inspect_err(|_| self.pending.clear())?;
-        Ok((serde_json::from_slice(&json)?, data))
+        Ok((serde_json::from_slice(json)?, data.to_vec()))
     }
 }

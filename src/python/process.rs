@@ -1,18 +1,19 @@
 //! The interpreter's process, and the bytes that pass to and from `serve.py`.
 //!
-//! A batch of requests goes down a socket, and one byte comes back when it is done. The replies go
-//! to a file in memory: writing there wakes nobody, and they outlast a crash.
+//! A batch of requests goes down a pipe, and one byte comes back when it is done. The replies go to
+//! a file in memory: writing there wakes nobody, and they outlast a crash.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, Write};
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::{Child, Command};
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
+use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::signal::Signal;
 
@@ -34,15 +35,16 @@ const NOISE: [&str; 4] = [
     "File \"<string>\"",
 ];
 
-/// The script's JSON and its bytes, or what it raised.
-pub type Reply = Result<(Vec<u8>, Vec<u8>), SubjectError>;
+/// A reply's status, and the sizes of its JSON and its data.
+const HEADER_BYTES: usize = 24;
 
 pub struct Process {
     child: Child,
-    channel: UnixStream,
+    done: UnixStream,
     replies: File,
-    /// How much of `replies` has been read.
-    taken: u64,
+    /// What has been fetched from `replies`, and how much of that has been handed on.
+    fetched: Vec<u8>,
+    taken: usize,
     /// What it has printed during this batch.
     output: File,
     is_busy: bool,
@@ -53,14 +55,15 @@ impl Process {
     pub fn spawn(python: &Path, script: &str) -> io::Result<Self> {
         let replies = File::from(memfd_create("python-replies", MFdFlags::empty())?);
         let output = File::from(memfd_create("python-output", MFdFlags::MFD_CLOEXEC)?);
-        let (channel, theirs) = UnixStream::pair()?;
-        channel.set_read_timeout(Some(POLL))?;
+        let (done, theirs) = UnixStream::pair()?;
+        done.set_read_timeout(Some(POLL))?;
+        fcntl(&theirs, FcntlArg::F_SETFD(FdFlag::empty()))?;
         let mut command = Command::new(python);
         command
             .args(["-c", include_str!("serve.py")])
-            .arg(replies.as_raw_fd().to_string())
+            .args([replies.as_raw_fd(), theirs.as_raw_fd()].map(|fd| fd.to_string()))
             .env("STRIDEFUZZ_ADAPTER", script)
-            .stdin(OwnedFd::from(theirs))
+            .stdin(Stdio::piped())
             .stdout(output.try_clone()?)
             .stderr(output.try_clone()?);
         // An interpreter that hangs would not see its input close.
@@ -70,8 +73,9 @@ impl Process {
         crate::isolation::slot::note_helper(child.id());
         Ok(Self {
             child,
-            channel,
+            done,
             replies,
+            fetched: Vec::new(),
             taken: 0,
             output,
             is_busy: false,
@@ -84,79 +88,67 @@ impl Process {
         while self.is_busy {
             self.wait()?;
         }
-        if self.loss.is_some() {
-            self.taken = self.replies.stream_position()?;
-            return Ok(());
-        }
-        let (mut entries, mut data) = (Vec::new(), Vec::new());
-        for request in batch {
-            let start = data.len();
-            data.extend_from_slice(&request.data);
-            entries.push(format!("[{},{start},{}]", request.json, data.len()));
-        }
-        let text = format!("[{}]", entries.join(","));
-        let sizes = [text.len(), data.len()].map(|size| (size as u64).to_le_bytes());
-        self.replies.rewind()?;
-        if self.is_past_start() {
+        // Until it has answered something, its output may say why it cannot start.
+        if !self.fetched.is_empty() {
             self.output.rewind()?;
         }
-        (self.taken, self.is_busy) = (0, true);
+        self.replies.rewind()?;
+        self.fetched.clear();
+        (self.taken, self.is_busy) = (0, self.loss.is_none());
+
+        let (mut entries, mut data, mut end) = (Vec::new(), Vec::new(), 0);
+        for request in batch {
+            let start = end;
+            end += request.data.len();
+            entries.push(format!("[{},{start},{end}]", request.json));
+            data.push(&request.data[..]);
+        }
+        let text = format!("[{}]", entries.join(","));
+        let sizes = [text.len(), end].map(|size| (size as u64).to_le_bytes());
+        data.splice(..0, [sizes.as_flattened(), text.as_bytes()]);
         // An interpreter that has died shows as such in the next reply.
-        let _ = self
-            .channel
-            .write_all(&[sizes.as_flattened(), text.as_bytes(), &data].concat());
+        if let Some(input) = &mut self.child.stdin {
+            let _ = input.write_all(&data.concat());
+        }
         Ok(())
     }
 
-    /// Until it has answered something, its output may say why it cannot start.
-    fn is_past_start(&self) -> bool {
-        self.taken > 0
-    }
-
-    /// The next reply of the batch. After one that is an error, the batch has no more.
-    pub fn receive(&mut self) -> Reply {
-        if self.is_busy && self.taken == 0 {
-            self.wait()?;
-        }
-        while self.replies.stream_position()? == self.taken {
+    /// The next reply of the batch: the script's JSON and its bytes, or what it raised. After an
+    /// error the batch has no more.
+    pub fn receive(&mut self) -> Result<(&[u8], &[u8]), SubjectError> {
+        while self.taken == self.fetched.len() {
             match &self.loss {
                 Some(loss) => return Err(loss.clone().into()),
                 None if self.is_busy => self.wait()?,
                 None => unreachable!("each request of a batch has a reply, up to an error"),
             }
         }
-        let [status, text_size, data_size]: [u64; 3] =
-            bytemuck::pod_read_unaligned(&self.take(24)?);
-        let mut text = self.take(text_size + data_size)?;
-        let data = text.split_off(text_size as usize);
+        let (header, rest) = self.fetched[self.taken..].split_at(HEADER_BYTES);
+        let [status, text_size, data_size] =
+            bytemuck::pod_read_unaligned::<[u64; 3]>(header).map(|number| number as usize);
+        let (text, data) = rest[..text_size + data_size].split_at(text_size);
+        self.taken += HEADER_BYTES + text_size + data_size;
         match status {
             0 => Ok((text, data)),
-            1 => Err(serde_json::from_slice::<String>(&text)?.into()),
-            _ => Err(Unsupported(serde_json::from_slice(&text)?).into()),
+            1 => Err(serde_json::from_slice::<String>(text)?.into()),
+            _ => Err(Unsupported(serde_json::from_slice(text)?).into()),
         }
     }
 
-    fn take(&mut self, count: u64) -> io::Result<Vec<u8>> {
-        let mut bytes = vec![0; count as usize];
-        self.replies.read_exact_at(&mut bytes, self.taken)?;
-        self.taken += count;
-        Ok(bytes)
-    }
-
-    /// Waits a moment for the batch to end.
+    /// Waits a moment for the batch to end, and fetches the replies that there are.
     fn wait(&mut self) -> io::Result<()> {
-        match self.channel.read(&mut [0]).map_err(|error| error.kind()) {
-            Ok(1) => {}
+        match self.done.read(&mut [0]).map_err(|error| error.kind()) {
+            Ok(1) => self.is_busy = false,
             // A process that the library forked may keep the socket open.
             Err(ErrorKind::WouldBlock | ErrorKind::Interrupted)
-                if self.child.try_wait()?.is_none() =>
-            {
-                return Ok(());
-            }
-            _ => self.loss = Some(self.post_mortem()?),
+                if self.child.try_wait()?.is_none() => {}
+            _ => (self.is_busy, self.loss) = (false, Some(self.post_mortem()?)),
         }
-        self.is_busy = false;
-        Ok(())
+        // The two processes share the position, which moves by whole replies.
+        let (start, end) = (self.fetched.len(), self.replies.stream_position()?);
+        self.fetched.resize(end as usize, 0);
+        self.replies
+            .read_exact_at(&mut self.fetched[start..], start as u64)
     }
 
     fn post_mortem(&mut self) -> io::Result<Lost> {

@@ -1,9 +1,13 @@
 """Carries out requests on a library that follows the array API standard. `mod.rs` makes them."""
 
+from __future__ import annotations
+
 import importlib
 import os
 import warnings
+from array import array
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import array_api_compat
@@ -23,9 +27,10 @@ NAMESPACES = {
     "jax": "jax.numpy",
 }
 
-STANDARD_DTYPES = ["bool", "float32", "float64"]
-STANDARD_DTYPES += [f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)]
-NAMES = {np.dtype(name): name for name in STANDARD_DTYPES}
+# In the order of `calls.rs`, since a dtype is reported by its position.
+STANDARD_DTYPES = ["bool", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))]
+STANDARD_DTYPES += ["float32", "float64"]
+POSITIONS = {np.dtype(name): position for position, name in enumerate(STANDARD_DTYPES)}
 
 xp: Any = None
 shows_strides = False
@@ -45,24 +50,24 @@ def open_library(module: str) -> Answer:
         declared = xp.__array_namespace_info__().dtypes()
         dtypes = [name for name in dtypes if name in declared]
     functions = [name for name in dir(xp) if not name.startswith("_")]
-    if dtypes:
+    # What fails here fails again in a case, where it can be reported.
+    with suppress(Exception):
         x = to_library(np.zeros(4, dtypes[0]))
-        if hasattr(x, "__getitem__"):
-            functions.append("__getitem__")
-            shows_strides = np.shares_memory(to_numpy(x), to_numpy(x[::2]))
-        if hasattr(x, "__setitem__") and array_api_compat.is_writeable_array(x):
-            functions.append("__setitem__")
+        functions += [name for name in ("__getitem__", "__setitem__") if hasattr(x, name)]
+        if not array_api_compat.is_writeable_array(x):
+            functions = [name for name in functions if name != "__setitem__"]
+        shows_strides = np.shares_memory(to_numpy(x), to_numpy(x[::2]))
     return {
         "namespace": xp.__name__,
         "edition": str(getattr(xp, "__array_api_version__", "")),
-        "dtypes": dtypes,
+        "dtypes": [name in dtypes for name in STANDARD_DTYPES],
         "functions": functions,
         "shows_strides": shows_strides,
     }, b""
 
 
 def to_library(host: np.ndarray) -> Any:
-    dtype = getattr(xp, NAMES[host.dtype])
+    dtype = getattr(xp, STANDARD_DTYPES[POSITIONS[host.dtype]])
     try:
         return xp.asarray(host.copy(), dtype=dtype)
     except (TypeError, ValueError):
@@ -85,14 +90,17 @@ def to_numpy(x: Any) -> np.ndarray:
 
 
 def keep(slot: int, x: Any) -> Answer:
+    """Describes the array in numbers, which cost less than JSON, or else names its odd dtype."""
     # NumPy's scalars have no memory to lend.
     arrays[slot] = x = np.asarray(x) if isinstance(x, np.generic) else x
     # This also makes a lazy library do the work.
     host = to_numpy(x)
-    dtype = NAMES.get(host.dtype) or str(host.dtype)
-    if not shows_strides:
-        return (dtype, host.shape, None), b""
-    return (dtype, host.shape, (host.__array_interface__["data"][0], host.strides)), b""
+    if (dtype := POSITIONS.get(host.dtype)) is None:
+        return str(host.dtype), b""
+    numbers = (dtype, host.ndim, *host.shape)
+    if shows_strides:
+        numbers += (host.__array_interface__["data"][0], *host.strides)
+    return None, array("q", numbers).tobytes()
 
 
 def replace(x: Any, unspecified: np.ndarray) -> Any:
@@ -113,13 +121,12 @@ def shift(function: Any, x: Any, y: Any) -> Any:
     return function(x, replace(y, (counts < 0) | (counts >= 8 * counts.itemsize)))
 
 
-def cast(function: Any, x: Any, dtype: Any) -> Any:
-    name = next(name for name in STANDARD_DTYPES if dtype == getattr(xp, name, None))
+def cast(function: Any, x: Any, name: str) -> Any:
     host = to_numpy(x)
     if host.dtype.kind == "f" and "int" in name:
         whole, limits = np.trunc(host), np.iinfo(name)
         x = replace(x, ~((whole >= float(limits.min)) & (whole < float(limits.max + 1))))
-    return function(x, dtype)
+    return function(x, getattr(xp, name))
 
 
 def positions(function: Any, x: Any, **keywords: Any) -> Any:
@@ -154,29 +161,27 @@ WRAPPERS: dict[str, Callable[..., Any]] = {
 }
 
 
-def argument(value: Any) -> Any:
-    """JSON has neither tuples nor dtypes."""
-    kind = type(value)
-    return tuple(value) if kind is list else getattr(xp, value) if kind is str else value
-
-
-def call(
-    slot: int, name: str, operands: list[int], rest: list[Any], named: dict[str, Any]
-) -> Answer:
-    arguments = [*map(arrays.__getitem__, operands), *map(argument, rest)]
-    keywords = {key: argument(value) for key, value in named.items()}
+def call(slot: int, name: str, slots: list[int], rest: list[Any], named: dict[str, Any]) -> Answer:
+    # JSON has neither tuples nor dtypes.
+    arguments = [*map(arrays.__getitem__, slots)]
+    for value in rest:
+        arguments.append(tuple(value) if isinstance(value, list) else value)
+    if isinstance(named.get("axis"), list):
+        named["axis"] = tuple(named["axis"])
+    if "dtype" in named:
+        named["dtype"] = getattr(xp, named["dtype"])
     if name in WRAPPERS:
-        return keep(slot, WRAPPERS[name](getattr(xp, name, None), *arguments, **keywords))
-    return keep(slot, getattr(xp, name)(*arguments, **keywords))
+        return keep(slot, WRAPPERS[name](getattr(xp, name, None), *arguments, **named))
+    return keep(slot, getattr(xp, name)(*arguments, **named))
 
 
 def answer(request: list[Any], data: memoryview) -> Answer:
-    match request:
-        case ["call", *details]:
-            return call(*details)
-        case ["download", slot]:
-            return None, to_numpy(arrays[slot]).tobytes()
-        case ["upload", slot, dtype, shape]:
-            return keep(slot, to_library(np.frombuffer(data, dtype).reshape(shape)))
-        case _:
-            return open_library(request[1])
+    kind, *details = request
+    if kind == "call":
+        return call(*details)
+    if kind == "download":
+        return None, to_numpy(arrays[details[0]]).tobytes()
+    if kind == "upload":
+        slot, dtype, shape = details
+        return keep(slot, to_library(np.frombuffer(data, dtype).reshape(shape)))
+    return open_library(*details)

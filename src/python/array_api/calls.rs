@@ -7,6 +7,7 @@ use stridefuzz_oracles::array::{Layout, Op, Order, axis_index};
 
 use crate::python::Request;
 
+/// The standard's real dtypes, in the order of `adapter.py`.
 pub const DTYPES: [(DType, &str); 11] = [
     (DType::Bool, "bool"),
     (DType::I8, "int8"),
@@ -20,11 +21,6 @@ pub const DTYPES: [(DType, &str); 11] = [
     (DType::F32, "float32"),
     (DType::F64, "float64"),
 ];
-
-pub fn dtype_named(name: &str) -> Option<DType> {
-    let found = DTYPES.iter().find(|entry| entry.1 == name);
-    found.map(|entry| entry.0)
-}
 
 fn name_of(dtype: DType) -> Option<&'static str> {
     let found = DTYPES.iter().find(|entry| entry.0 == dtype);

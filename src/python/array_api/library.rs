@@ -7,8 +7,8 @@ use stridefuzz_oracles::DType;
 use stridefuzz_oracles::array::ops::{Assign, CopyMode, Slice};
 use stridefuzz_oracles::array::{Conventions, Layout, NegativeIds, Op};
 
-use super::calls::{dtype_named, function};
-use super::standard::{bounds_are_specified, specifies};
+use super::calls::{DTYPES, function};
+use super::standard::{specifies, specifies_slice};
 
 /// Nothing is sampled in a host library, so a larger array would cost its size.
 pub const MAX_ELEMENTS: usize = 1 << 22;
@@ -19,7 +19,8 @@ pub struct Library {
     namespace: Namespace,
     /// Of the standard, such as "2024.12".
     edition: String,
-    dtypes: Vec<String>,
+    /// Whether it has each of [`DTYPES`].
+    dtypes: [bool; DTYPES.len()],
     functions: HashSet<String>,
     shows_strides: bool,
 }
@@ -77,9 +78,8 @@ impl Library {
     }
 
     fn has(&self, dtype: DType) -> bool {
-        self.dtypes
-            .iter()
-            .any(|name| dtype_named(name) == Some(dtype))
+        let position = DTYPES.iter().position(|entry| entry.0 == dtype);
+        position.is_some_and(|position| self.dtypes[position])
     }
 
     /// Where a library's own documents promise more than the standard, or less.
@@ -89,9 +89,9 @@ impl Library {
             // Whether a view exists depends on the strides.
             Op::Reshape(reshape) => reshape.copy != CopyMode::Never || self.shows_strides,
             Op::Slice(Slice { axes }) | Op::Assign(Assign { to: Slice { axes } }) => {
-                let clamps = self.namespace != Namespace::Other;
+                let is_pythonic = self.namespace != Namespace::Other;
                 axes.iter().zip(&operands[0].shape).all(|(axis, &length)| {
-                    (clamps || bounds_are_specified(axis, length)) && (axis.step > 0 || !is_torch)
+                    (is_pythonic || specifies_slice(axis, length)) && (axis.step > 0 || !is_torch)
                 })
             }
             Op::Take(_) if is_torch => matches!(operands[1].dtype, DType::I32 | DType::I64),

@@ -5,6 +5,7 @@ mod library;
 mod standard;
 
 use std::ops::Range;
+use std::path::Path;
 
 use stridefuzz_oracles::array::{Conventions, Layout, Op, Program};
 
@@ -36,9 +37,6 @@ pub struct Remote {
     buffer: Option<Range<i64>>,
 }
 
-/// An array's dtype and shape; then perhaps its address, and its strides in bytes.
-type Description = (String, Vec<usize>, Option<(i64, Vec<i64>)>);
-
 impl ArrayApi {
     /// Imports `module` in the interpreter that [`executable`] names. The current folder is searched
     /// first.
@@ -46,15 +44,7 @@ impl ArrayApi {
         let path = executable();
         let mut python = Interpreter::start(&path, include_str!("adapter.py"))?;
         let opened = python.ask(&Request::new(&("open", module), Vec::new()));
-        let (library, _) = opened.map_err(|error| {
-            let (path, error) = (path.display(), error.to_string());
-            let needs = ["numpy", "array_api_compat"];
-            if needs.iter().any(|name| error.ends_with(&format!("No module named '{name}'"))) {
-                format!("--python needs NumPy and array-api-compat, and {path} lacks one of them: {path} -m pip install numpy array-api-compat")
-            } else {
-                format!("{path} cannot open the module `{module}`: {error}")
-            }
-        })?;
+        let (library, _) = opened.map_err(|error| explain(&path, module, &error.to_string()))?;
         Ok(Self {
             python,
             library,
@@ -68,13 +58,18 @@ impl ArrayApi {
         request: &Request,
         operand: Option<&Remote>,
     ) -> Result<Remote, SubjectError> {
-        let ((dtype, shape, place), _): (Description, _) = self.python.ask(request)?;
-        let dtype = calls::dtype_named(&dtype).ok_or_else(|| Lost {
-            kind: Kind::WrongShape,
-            how: format!("gives an array of {dtype}"),
-        })?;
+        let (odd_dtype, description): (Option<String>, _) = self.python.ask(request)?;
+        if let Some(dtype) = odd_dtype {
+            let (kind, how) = (Kind::WrongShape, format!("gives an array of {dtype}"));
+            return Err(Lost { kind, how }.into());
+        }
+        // The dtype, the rank and the shape; then perhaps the address, and the strides in bytes.
+        let numbers: Vec<i64> = bytemuck::pod_collect_to_vec(&description);
+        let dtype = calls::DTYPES[numbers[0] as usize].0;
+        let (shape, place) = numbers[2..].split_at(numbers[1] as usize);
+        let shape = shape.iter().map(|&length| length as usize).collect();
         let (mut layout, size) = (Layout::dense(dtype, shape)?, dtype.size() as i64);
-        let buffer = place.map(|(address, strides)| {
+        let buffer = place.split_first().map(|(&address, strides)| {
             if layout.is_empty() {
                 return 0..0;
             }
@@ -93,6 +88,18 @@ impl ArrayApi {
             layout,
             buffer,
         })
+    }
+}
+
+/// Why `module` did not open.
+fn explain(python: &Path, module: &str, error: &str) -> String {
+    let python = python.display();
+    let is_missing = |name: &&str| error.ends_with(&format!("No module named '{name}'"));
+    match ["numpy", "array_api_compat"].into_iter().find(is_missing) {
+        Some(name) => format!(
+            "--python needs {name}, which {python} lacks: {python} -m pip install numpy array-api-compat"
+        ),
+        None => format!("{python} cannot open the module `{module}`: {error}"),
     }
 }
 

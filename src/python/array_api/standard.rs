@@ -45,7 +45,6 @@ fn has_result(op: &Op, operands: &[&Layout], result: &Layout) -> bool {
             let (x, along) = (operands[0], axis_index(*axis, result.rank()));
             (0..x.rank()).all(|i| along == Ok(i) || x.shape[i] == result.shape[i])
         }
-        // An index need not be wider than 32 bits.
         Op::Triangle(op) => is_modest(op.k.unsigned_abs()),
         Op::Arange(op) => {
             // Every number on the way must be one of the dtype's.
@@ -81,18 +80,16 @@ fn must_raise(op: &Op, operands: &[&Layout]) -> bool {
     }
 }
 
+/// A library's indices need not be wider than 32 bits.
 fn is_modest(number: u64) -> bool {
     number <= i32::MAX as u64
 }
 
-/// The standard does not ask that bounds outside an axis be clamped.
-pub fn bounds_are_specified(axis: &SliceAxis, length: usize) -> bool {
+/// Unlike Python, the standard does not ask that bounds outside an axis be clamped.
+pub fn specifies_slice(axis: &SliceAxis, length: usize) -> bool {
     let n = length as i64;
-    let stops = if axis.step > 0 {
-        -n..=n
-    } else {
-        -n - 1..=(n - 1).max(0)
-    };
-    axis.start.is_none_or(|start| (-n..=n).contains(&start))
+    let stops = -n..=if axis.step > 0 { n } else { (n - 1).max(0) };
+    is_modest(axis.step.unsigned_abs())
+        && axis.start.is_none_or(|start| (-n..=n).contains(&start))
         && axis.stop.is_none_or(|stop| stops.contains(&stop))
 }

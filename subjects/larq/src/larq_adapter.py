@@ -1,5 +1,7 @@
 """Runs one binary convolution on Larq Compute Engine's kernels, as a model of one operator."""
 
+from __future__ import annotations
+
 import importlib
 import importlib.metadata
 import sys

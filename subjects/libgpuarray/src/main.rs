@@ -62,7 +62,10 @@ impl Subject for GpuArray {
             Op::Take(op) => {
                 let ids = operands[1];
                 let is_list = ids.rank() == 1 && ids.is_contiguous() && !ids.is_empty();
-                has_kernels && is_list && axis_index(op.axis, x.rank()) == Ok(0)
+                has_kernels
+                    && is_list
+                    && ids.dtype == DType::I64
+                    && axis_index(op.axis, x.rank()) == Ok(0)
             }
             _ => false,
         }
