@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::fuzz::Run;
+use super::fuzz::{Campaign, Run};
 use super::saved::{finding_file, is_same_finding, place, stem};
 use super::{Budget, Recorded, Sandbox, investigate, write_whole};
 use crate::shrink::Failing;
@@ -102,7 +102,7 @@ impl Run<'_> {
         };
         // Saved before it shrinks, so that nothing is lost if the run ends meanwhile.
         let folder = self.campaign.store.findings();
-        let text = finding_file(&recorded, &folder);
+        let text = self.text_of(&recorded);
         match place(&folder, &stem(&recorded.failing()), &text, is_same_finding) {
             Ok(path) => self.campaign.reproducer.locate(&mut recorded, &path),
             Err(error) => {
@@ -115,6 +115,13 @@ impl Run<'_> {
         self.queue.push(recorded);
     }
 
+    fn text_of(&self, recorded: &Recorded) -> String {
+        let Campaign {
+            reproducer, store, ..
+        } = self.campaign;
+        finding_file(recorded, &reproducer.subject(), &store.findings())
+    }
+
     /// Shrinks and reports findings until the fuzzing has ended and none is left.
     pub fn shrink_findings(&self) {
         let mut sandbox = Sandbox::new(self.campaign.reproducer.device);
@@ -123,7 +130,7 @@ impl Run<'_> {
                 self.attempt(self.shrink(&mut recorded, &mut sandbox));
             }
             if recorded.path.is_file() {
-                let text = finding_file(&recorded, &self.campaign.store.findings());
+                let text = self.text_of(&recorded);
                 let is_unchanged =
                     std::fs::read(&recorded.path).is_ok_and(|old| old == text.as_bytes());
                 if !is_unchanged {

@@ -60,6 +60,8 @@ pub(super) struct Target {
     pub tally: Tally,
     pub time: Duration,
     pub workers_started: u64,
+    /// How many cases it had when one last cost a worker.
+    pub last_loss: u64,
     /// Its workers that wait for a turn, each with the memory that it holds.
     pub waiting: Vec<(Process, u64)>,
 }

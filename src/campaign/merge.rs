@@ -36,7 +36,8 @@ pub fn merge(sources: &[Store], out: &Store, sandbox: &mut Sandbox) -> Result<Ve
     let stores = || [out].into_iter().chain(sources);
     let mut names = BTreeSet::new();
     for store in stores() {
-        let folders = visible_in(&store.corpora())?;
+        let mut folders = visible_in(&store.corpora())?;
+        folders.retain(|folder| folder.is_dir());
         names.extend(
             folders
                 .iter()
@@ -72,8 +73,10 @@ fn add_finding(saved: &Saved, folder: &Path, kept: &mut Vec<Saved>) -> Result<()
         Some(_) => {}
         None => {
             let stem = saved.path.file_stem().unwrap_or_default().to_string_lossy();
-            let stem = stem.trim_end_matches(|c: char| c.is_ascii_digit());
-            let stem = stem.strip_suffix('-').unwrap_or(stem);
+            let numbered = stem
+                .rsplit_once('-')
+                .filter(|(_, end)| end.parse::<u32>().is_ok());
+            let stem = numbered.map_or(&*stem, |(start, _)| start);
             kept.push(Saved::read(&place(folder, stem, &text, is_same_finding)?)?);
         }
     }

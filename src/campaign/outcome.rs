@@ -24,9 +24,7 @@ pub struct Recorded {
     pub path: PathBuf,
     pub shrunk: bool,
     pub flaky: bool,
-    /// Whether the user has listed it as already reported, so that it does not fail the run.
-    pub known: bool,
-    /// Where it was reported, if it is known.
+    /// Where it was reported, if it is known. It then does not fail the run.
     pub issue: Option<String>,
     /// The name in [`Outcome::targets`] that it was found under.
     pub target: String,
@@ -46,11 +44,7 @@ impl Recorded {
     /// The same, marked as known if it is.
     pub fn among(self, known: &Known) -> Self {
         let issue = known.issue(&self.case, &self.finding).map(String::from);
-        Self {
-            known: issue.is_some(),
-            issue,
-            ..self
-        }
+        Self { issue, ..self }
     }
 }
 
@@ -79,7 +73,6 @@ impl Reproducer {
             path: PathBuf::new(),
             shrunk: false,
             flaky: false,
-            known: false,
             issue: None,
             target: String::new(),
             first_seen_seconds: self.started.elapsed().as_secs_f64(),
@@ -88,6 +81,12 @@ impl Reproducer {
         };
         self.locate(&mut recorded, path);
         recorded
+    }
+
+    /// What tells this subject from another that shares its `--out` folder.
+    pub fn subject(&self) -> String {
+        let program = self.command.rsplit('/').next().unwrap_or_default();
+        format!("{}{}", program.trim_end_matches('\''), self.options)
     }
 
     /// Says which file has a finding's case.
@@ -151,7 +150,11 @@ impl Outcome {
     }
 
     pub fn exit_status(&self) -> u8 {
-        match self.findings.iter().any(|recorded| !recorded.known) {
+        match self
+            .findings
+            .iter()
+            .any(|recorded| recorded.issue.is_none())
+        {
             _ if !self.errors.is_empty() => 2,
             true => 1,
             false if self.tally.compared == 0 || !self.unchecked.is_empty() => 3,

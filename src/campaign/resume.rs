@@ -35,7 +35,10 @@ impl Run<'_> {
     /// Says whether the finding is of this run's targets.
     fn recheck(&self, saved: &Saved, sandbox: &mut Sandbox) -> Result<bool> {
         let campaign = self.campaign;
-        let named = campaign.targets.iter().find(|target| saved.is_of(target));
+        let named = campaign
+            .targets
+            .iter()
+            .find(|target| saved.says("target", target) == Some(true));
         let note = |what: String| {
             let note = format!("the saved finding {} {what}", saved.path.display());
             self.state().outcome.notes.insert(note);
@@ -45,8 +48,8 @@ impl Run<'_> {
             // A table's name as a target depends on the other files that are fuzzed with it.
             (Case::Kernel(case), _) => (campaign.targets.iter())
                 .find(|target| target.rsplit(':').next() == Some(&case.table)),
-            _ if saved.has_target() => None,
-            _ => campaign.targets.first(),
+            // Someone has put it there.
+            _ => (campaign.targets.first()).filter(|first| saved.says("target", first).is_none()),
         };
         let Some(target) = target else {
             return Ok(false);
@@ -64,7 +67,10 @@ impl Run<'_> {
                 return Ok(true);
             }
         };
+        let is_own = saved.says("subject", &campaign.reproducer.subject()) == Some(true);
         match sandbox.check(&case)? {
+            // The file stays as the other subject needs it.
+            verdict @ Verdict::Finding(_) if !is_own => self.record(target, case, verdict),
             Verdict::Finding(finding) => {
                 let finding = *finding;
                 if let Some(mut recorded) = self.admit(target, Failing { case, finding }) {
@@ -73,6 +79,7 @@ impl Run<'_> {
                     self.queue.push(recorded);
                 }
             }
+            Verdict::Agree(_) if !is_own => note("does not happen with this subject".into()),
             Verdict::Agree(_) => note("no longer reproduces".into()),
             Verdict::Unsupported(what) => note(format!("is unsupported by the subject: {what}")),
             verdict => {

@@ -278,16 +278,23 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
-    /// Makes cases like one that cost a worker rarer.
+    /// Makes cases like one that cost a worker rarer, the more so the sooner that was lost.
     fn avoid(&self, case: &Case, finding: Option<&Finding>) {
         let requests = family::profile(case).requests;
         let op = finding.and_then(|finding| finding.op.as_deref());
         let request = requests.iter().rfind(|(name, _)| Some(*name) == op);
+        let mut state = self.run.state();
+        let target = &mut state.targets[self.target];
+        let cases = target.tally.cases();
+        let halvings = match cases - std::mem::replace(&mut target.last_loss, cases) {
+            _ if finding.is_some_and(|finding| finding.kind == Kind::Hang) => 6,
+            ..1000 => 4,
+            1000..100_000 => 2,
+            _ => 0,
+        };
         if let Some(&(_, request)) = request.or(requests.last()) {
-            let is_hang = finding.is_some_and(|finding| finding.kind == Kind::Hang);
-            let mut state = self.run.state();
             let rarity = state.rarity.entry(request).or_default();
-            *rarity = MAX_RARITY.min(*rarity + if is_hang { 6 } else { 2 });
+            *rarity = MAX_RARITY.min(*rarity + halvings);
         }
     }
 }

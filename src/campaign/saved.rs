@@ -11,7 +11,7 @@ use crate::shrink::Failing;
 use crate::{Case, kernel, report, source};
 
 /// Files that have the same ones of these labels hold the same finding.
-const IDENTITY: [&str; 2] = ["cause", "known"];
+const IDENTITY: [&str; 3] = ["cause", "known", "subject"];
 
 pub struct Saved {
     pub path: PathBuf,
@@ -30,12 +30,9 @@ impl Saved {
         })
     }
 
-    pub fn is_of(&self, target: &str) -> bool {
-        label(&self.text, "target") == Some(&escaped(target))
-    }
-
-    pub fn has_target(&self) -> bool {
-        label(&self.text, "target").is_some()
+    /// Whether a label has this value, if the file has that label.
+    pub fn says(&self, name: &str, value: &str) -> Option<bool> {
+        label(&self.text, name).map(|given| given == escaped(value))
     }
 
     pub fn is_shrunk(&self) -> bool {
@@ -94,7 +91,7 @@ pub fn case_file(Failing { case, finding }: &Failing, folder: &Path) -> String {
 }
 
 /// The same, with what a campaign needs to go on from it.
-pub fn finding_file(recorded: &Recorded, folder: &Path) -> String {
+pub fn finding_file(recorded: &Recorded, subject: &str, folder: &Path) -> String {
     let state = match (recorded.flaky, recorded.shrunk) {
         (true, _) => "flaky",
         (_, true) => "shrunk",
@@ -107,6 +104,7 @@ pub fn finding_file(recorded: &Recorded, folder: &Path) -> String {
             .as_ref()
             .map(|issue| labelled("known", issue)),
     );
+    text += &labelled("subject", subject);
     text + &labelled("target", &recorded.target) + &labelled("state", state)
 }
 

@@ -11,7 +11,7 @@ use crate::{Kind, Verdict};
 const MAX_CRASHES: usize = 150;
 const MAX_HANGS: usize = 30;
 
-/// While a hang shrinks, candidates get this part of the usual patience.
+/// While a hang shrinks, or once a candidate has hung, the others get this part of the usual patience.
 pub const IMPATIENCE: u32 = 50;
 
 /// The smallest case found with the same cause, which is not a `known` one if `failing` is new.
@@ -32,7 +32,7 @@ pub fn investigate(
     let finding = &failing.finding;
     let stalls =
         finding.kind == Kind::Hang && finding.kernel.is_none() && finding.symptom.is_none();
-    let (patience, losses) = (sandbox.patience, sandbox.losses);
+    let (patience, losses, stalled) = (sandbox.patience, sandbox.losses, sandbox.stalls);
     if stalls {
         sandbox.patience /= IMPATIENCE;
     }
@@ -41,6 +41,9 @@ pub fn investigate(
         let spent = sandbox.losses - losses > if stalls { MAX_HANGS } else { MAX_CRASHES };
         if spent || interrupted() || !matches!(outcome, Ok(true)) {
             return None;
+        }
+        if sandbox.stalls > stalled {
+            sandbox.patience = patience / IMPATIENCE;
         }
         sandbox
             .check(case)

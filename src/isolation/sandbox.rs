@@ -17,6 +17,8 @@ pub struct Sandbox {
     pub patience: Duration,
     /// How many workers have been lost.
     pub losses: usize,
+    /// How many of them were stuck.
+    pub stalls: usize,
 }
 
 /// Over a hundred times what the largest generated case takes. A card's driver spins while it
@@ -37,6 +39,7 @@ impl Sandbox {
             targets: None,
             patience: patience(device),
             losses: 0,
+            stalls: 0,
         }
     }
 
@@ -118,7 +121,11 @@ impl Sandbox {
             return Ok(match process.next_event()? {
                 Event::Reply(reply) => Ok(reply),
                 Event::Died(finding) => Err(finding),
-                Event::Silence if process.is_stuck(patience) => Err(process.hang().into()),
+                Event::Silence if process.is_stuck(patience) => {
+                    let hang = process.hang();
+                    self.stalls += 1;
+                    Err(hang.into())
+                }
                 Event::Silence => continue,
             });
         }

@@ -15,9 +15,15 @@ pub fn say(text: &str) {
     let _ = std::io::stdout().write_all(text.as_bytes());
 }
 
-/// Writes a line to standard error, likewise.
-pub fn warn(line: &str) {
-    let _ = writeln!(std::io::stderr(), "{line}");
+/// Writes lines to standard error, likewise, with nothing in them that a terminal would act on.
+pub fn warn(text: &str) {
+    for line in text.lines() {
+        let _ = writeln!(
+            std::io::stderr(),
+            "{}",
+            super::inert(&line.replace('\t', "    "))
+        );
+    }
 }
 
 pub struct Progress {

@@ -173,3 +173,19 @@ fn a_resumed_run_adds_only_what_its_corpus_lacks() {
         count()
     );
 }
+
+#[test]
+fn subjects_that_share_a_folder_keep_their_own_findings() {
+    let run = Run::fuzz("negate:tail_over_read", "elementwise", 50);
+    let first = run.files(FINDINGS);
+    for _ in 0..2 {
+        let mut other = run.command(crate::PLANTED);
+        other.env("STRIDEFUZZ_COMMAND", "subjects/run other");
+        assert_eq!(
+            crate::output(other.args(["fuzz", "elementwise", "--cases", "2"])).0,
+            1
+        );
+    }
+    let both = run.files(FINDINGS);
+    assert!(both.len() == 2 && first.iter().all(|(name, text)| both[name] == *text));
+}
