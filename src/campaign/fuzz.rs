@@ -150,9 +150,21 @@ impl Run<'_> {
                 Tally { compared: 0, .. } => format!("no case of {name} was compared"),
                 Tally {
                     huge: 0,
+                    huge_safe: 1..,
+                    ..
+                } => {
+                    outcome.notes.insert(format!(
+                        "past 2^31, {name} was checked for safety only, and not for its values"
+                    ));
+                    continue;
+                }
+                Tally {
+                    huge: 0,
                     huge_inconclusive: count @ ENOUGH_HUGE..,
                     ..
-                } => format!("all {count} cases of {name} past 2^31 were inconclusive"),
+                } => {
+                    format!("none of the {count} cases of {name} past 2^31 could be run to its end")
+                }
                 _ => continue,
             };
             outcome.unchecked.insert(format!("not checked: {gap}"));

@@ -4,6 +4,9 @@ use std::ops::AddAssign;
 
 use crate::{Case, Verdict, family};
 
+/// How each family ends its reason for a huge case that ran, but left no value to compare.
+const NO_VALUES: &str = "could be compared";
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tally {
     /// Cases with a verdict: agreement or a finding.
@@ -14,12 +17,14 @@ pub struct Tally {
     pub inconclusive: u64,
     /// The huge ones among the inconclusive cases.
     pub huge_inconclusive: u64,
+    /// Those of them that ran to their end and broke no rule, but left no value to compare.
+    pub huge_safe: u64,
     /// Not run, for being like a recorded crash. These are not cases.
     pub avoided: u64,
 }
 
 impl Tally {
-    pub const FIELDS: usize = 7;
+    pub const FIELDS: usize = 8;
 
     pub fn fields(&mut self) -> [&mut u64; Self::FIELDS] {
         [
@@ -29,6 +34,7 @@ impl Tally {
             &mut self.unsupported,
             &mut self.inconclusive,
             &mut self.huge_inconclusive,
+            &mut self.huge_safe,
             &mut self.avoided,
         ]
     }
@@ -57,9 +63,11 @@ impl Tally {
                 self.huge += is_huge();
             }
             Verdict::Unsupported(_) | Verdict::Unmodelled(_) => self.unsupported += 1,
-            Verdict::Inconclusive(_) => {
+            Verdict::Inconclusive(why) => {
                 self.inconclusive += 1;
-                self.huge_inconclusive += is_huge();
+                let huge = is_huge();
+                self.huge_inconclusive += huge;
+                self.huge_safe += huge * u64::from(why.ends_with(NO_VALUES));
             }
         }
     }
@@ -71,5 +79,21 @@ impl AddAssign for Tally {
             .into_iter()
             .zip(other.fields())
             .for_each(|(sum, more)| *sum += *more);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Finding, Kind};
+
+    #[test]
+    fn a_finding_past_two_to_the_31_counts_as_huge() {
+        let mut tally = Tally::default();
+        for length in [5, 1u64 << 32] {
+            let case = format!("stridefuzz 1 array\nflip(input(f32, [{length}]))");
+            tally.count(&case.parse().unwrap(), &Finding::new(Kind::Race, "").into());
+        }
+        assert_eq!((tally.compared, tally.huge), (2, 1));
     }
 }
