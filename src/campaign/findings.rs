@@ -11,7 +11,7 @@ use super::fuzz::{Campaign, Run};
 use super::saved::{finding_file, is_same_finding, place, stem};
 use super::{Budget, Recorded, Sandbox, investigate, write_whole};
 use crate::shrink::Failing;
-use crate::{Case, Finding, Verdict, report};
+use crate::{Case, Finding, Verdict, report, source};
 
 /// After the fuzzing of a timed run, all shrinking together gets this long, or a tenth of the run.
 const MIN_OVERTIME: Duration = Duration::from_secs(10);
@@ -126,14 +126,14 @@ impl Run<'_> {
     pub fn shrink_findings(&self) {
         let mut sandbox = Sandbox::new(self.campaign.reproducer.device);
         while let Some(mut recorded) = self.queue.pop() {
-            if !recorded.shrunk {
+            let was_shrunk = recorded.shrunk;
+            if !was_shrunk {
                 self.attempt(self.shrink(&mut recorded, &mut sandbox));
             }
-            if recorded.path.is_file() {
-                let text = self.text_of(&recorded);
-                let is_unchanged =
-                    std::fs::read(&recorded.path).is_ok_and(|old| old == text.as_bytes());
-                if !is_unchanged {
+            if let Ok(old) = std::fs::read(&recorded.path) {
+                let (old, text) = (source::decode(&old), self.text_of(&recorded));
+                // A finished file stays as it is, with whatever someone has noted in it.
+                if old != text && !(was_shrunk && is_same_finding(&old, &text)) {
                     self.attempt(write_whole(&recorded.path, text.as_bytes()));
                 }
             }

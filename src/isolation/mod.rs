@@ -3,7 +3,7 @@
 //! text, and never loads a subject.
 
 // Only the command line runs campaigns.
-#![cfg_attr(not(feature = "cli"), allow(dead_code))]
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 pub mod cases;
 pub mod investigate;

@@ -73,12 +73,12 @@ impl Condition {
 /// The variables of each step that does `op`, or else of the last.
 fn steps(program: &Program, op: Option<&str>) -> Vec<Variables> {
     let layouts = program.layouts();
-    let reached = program.steps.iter().enumerate().take(layouts.len() + 1);
+    let mut reached = program.steps.iter().enumerate().take(layouts.len() + 1);
     let mut chosen: Vec<_> = (reached.clone())
         .filter(|(_, step)| Some(step.op.name()) == op)
         .collect();
     if chosen.is_empty() {
-        chosen.extend(reached.last());
+        chosen.extend(reached.next_back());
     }
     chosen
         .into_iter()

@@ -1,5 +1,8 @@
 //! `known.toml`: findings that have been reported, which a run goes on past.
 
+// A test uses less of this than a campaign does.
+#![cfg_attr(not(feature = "cli"), allow(dead_code))]
+
 mod condition;
 
 use std::path::Path;

@@ -46,6 +46,8 @@ fn flags(seed: u64, graph: &File) -> Vec<String> {
     let fixed = [
         "-timeout=0",
         "-rss_limit_mb=0",
+        // AddressSanitizer would take seconds to poison a larger block.
+        "-malloc_limit_mb=4096",
         // These two would bring in what the harness itself compares, which varies with addresses.
         "-use_cmp=0",
         "-use_memmem=0",

@@ -45,8 +45,9 @@ macro_rules! fuzz_target {
 /// Like [`fuzz_target!`], for one table of a kernel file. The binary carries the files, so it runs
 /// from any folder. The kernel file comes first, and paths are as for `include_bytes!`.
 ///
-/// ```text
-/// stridefuzz::fuzz_kernel!("rowsum", ["../rowsum.toml", "../ptx/rowsum.ptx"]);
+/// ```standalone_crate
+/// stridefuzz::fuzz_kernel!("rowsum", ["../../examples/rowsum.toml", "../../examples/ptx/rowsum.ptx"]);
+/// # fn main() {}
 /// ```
 #[macro_export]
 macro_rules! fuzz_kernel {

@@ -10,11 +10,12 @@ const FINDINGS: &str = "stridefuzz-out/findings";
 fn a_saved_finding_fails_each_run_until_it_is_fixed() {
     let mut run = Run::fuzz("negate:wrong_at_one_size", "elementwise", 2000);
     let path = run.case_path(run.only("wrong-value"));
+    fs::write(&path, fs::read_to_string(&path).unwrap() + "# a note\n").unwrap();
+    let saved = run.files(FINDINGS);
     let one_case = ["fuzz", "elementwise", "--cases", "1", "--seed", "2"];
     run.with_report(&one_case);
     assert_eq!(run.case_path(run.only("wrong-value")), path);
 
-    let saved = run.files(FINDINGS);
     run.subject = "negate:right".into();
     let (status, output) = run.again(&one_case);
     assert!(
