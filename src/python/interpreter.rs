@@ -32,6 +32,11 @@ pub struct Interpreter {
 }
 
 /// A value, which travels as JSON, and bytes that go with it.
+///
+/// ```
+/// # use stridefuzz::python::{Interpreter, Request, executable};
+/// assert_ne!(Request::new(&"sum", vec![1, 2]), Request::new(&"sum", vec![3]));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Request {
     pub(super) json: String,
@@ -41,6 +46,11 @@ pub struct Request {
 impl Request {
     /// # Panics
     /// If JSON cannot hold `value`.
+    ///
+    /// ```
+    /// # use stridefuzz::python::{Interpreter, Request, executable};
+    /// let request = Request::new(&("reshape", [2, 3]), vec![0; 6]);
+    /// ```
     pub fn new(value: &impl Serialize, data: Vec<u8>) -> Self {
         let json = serde_json::to_string(value).expect("a request is plain data");
         Self { json, data }
@@ -49,6 +59,11 @@ impl Request {
 
 impl Interpreter {
     /// Starts `python`. A fault in the script shows in the first answer.
+    ///
+    /// ```
+    /// # use stridefuzz::python::{Interpreter, Request, executable};
+    /// assert!(Interpreter::start("/no/such/python".as_ref(), "").is_err());
+    /// ```
     pub fn start(python: &Path, script: &str) -> Result<Self, SubjectError> {
         let process = Process::spawn(python, script).map_err(|error| {
             format!(
@@ -64,6 +79,14 @@ impl Interpreter {
 
     /// Sends the requests that are likely to be asked next, in that order, and does not wait. They
     /// run up to the first that raises, and cost one round trip in all.
+    ///
+    /// ```
+    /// # use stridefuzz::{SubjectError, python::{Interpreter, Request}};
+    /// fn ask_both(python: &mut Interpreter, a: Request, b: Request) -> Result<u64, SubjectError> {
+    ///     python.send_ahead(vec![a.clone(), b.clone()]);
+    ///     Ok(python.ask::<u64>(&a)?.0 + python.ask::<u64>(&b)?.0)
+    /// }
+    /// ```
     pub fn send_ahead(&mut self, requests: Vec<Request>) {
         self.pending.clear();
         // Otherwise `ask` meets the same error, and can report it.
@@ -73,6 +96,14 @@ impl Interpreter {
     }
 
     /// The script's answer. A request that was not sent ahead voids those that were.
+    ///
+    /// ```
+    /// # use stridefuzz::{SubjectError, python::{Interpreter, Request}};
+    /// fn version(python: &mut Interpreter) -> Result<String, SubjectError> {
+    ///     let (text, _bytes) = python.ask(&Request::new(&"version", Vec::new()))?;
+    ///     Ok(text)
+    /// }
+    /// ```
     pub fn ask<T: DeserializeOwned>(
         &mut self,
         request: &Request,

@@ -40,6 +40,10 @@ pub struct Remote {
 impl ArrayApi {
     /// Imports `module` in the interpreter that [`executable`] names. The current folder is searched
     /// first.
+    ///
+    /// ```
+    /// assert!(stridefuzz::python::ArrayApi::open("no_such_module").is_err());
+    /// ```
     pub fn open(module: &str) -> Result<Self, SubjectError> {
         let path = executable();
         let mut python = Interpreter::start(&path, include_str!("adapter.py"))?;
