@@ -187,7 +187,11 @@ fn named_tables(files: &[PathBuf]) -> Result<Vec<(String, Arc<Spec>)>> {
 /// Compiles a table's kernel and holds the table against it. It loads the virtual GPU, so a
 /// process that goes on to use a card must leave this to another.
 fn verify(spec: &Spec) -> Result<()> {
-    Entry::of(spec, 0)?.check_signature(spec, VirtualGpu::load()?)
+    if spec.verified.get().is_none() {
+        Entry::of(spec, 0)?.check_signature(spec, VirtualGpu::load()?)?;
+        spec.verified.get_or_init(|| ());
+    }
+    Ok(())
 }
 
 /// Finds every mistake that the files can have before they are fuzzed, and gives their targets.

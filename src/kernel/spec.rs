@@ -1,7 +1,7 @@
 //! One table of a kernel file, once it has been read. Spans are offsets into the file's text.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use stridefuzz_oracles::DType;
 use stridefuzz_oracles::array::Conventions;
@@ -34,6 +34,8 @@ pub struct Spec {
     pub conventions: Conventions,
     /// Only a Triton kernel has any. The first whose conditions hold is launched.
     pub builds: Vec<Build>,
+    /// Set once the table has been held against its kernel.
+    pub verified: OnceLock<()>,
 }
 
 /// One compiled form of a Triton kernel.

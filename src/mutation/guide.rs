@@ -2,6 +2,11 @@
 
 use std::collections::HashMap;
 
+use stridefuzz_oracles::{Case, scramble};
+
+use crate::entropy::hash;
+use crate::family::Profile;
+
 /// The least chance that a case is run, whatever its features.
 const LEAST_CHANCE: f64 = 1.0 / 32.0;
 
@@ -28,6 +33,26 @@ pub struct Guide {
     pub launch: Odds,
     /// That a launch runs the instruction.
     pub reach: Odds,
+}
+
+/// A case's own features, and the finer ones by which an array engine picks its kernel.
+pub fn features(case: &Case, profile: Profile) -> Vec<u64> {
+    let mut features = profile.features;
+    let Case::Array(program) = case else {
+        return features;
+    };
+    let layouts = program.layouts();
+    for (step, result) in program.steps.iter().zip(&layouts) {
+        let Some(x) = step.operands.first().map(|&first| &layouts[first]) else {
+            continue;
+        };
+        let typed = scramble(hash(step.op.name().as_bytes()) ^ x.dtype as u64);
+        let size = x.len().max(result.len()).max(1).ilog2() / 2;
+        let alignment = x.shape.last().map_or(0, |it| it.trailing_zeros().min(4));
+        let aspects = [result.dtype as u32, 100 + size, 200 + alignment];
+        features.extend(aspects.map(|aspect| scramble(typed ^ u64::from(aspect))));
+    }
+    features
 }
 
 impl Counts {

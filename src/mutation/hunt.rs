@@ -9,7 +9,7 @@ use stridefuzz_oracles::{Case, scramble};
 use stridefuzz_vgpu::VirtualGpu;
 
 use super::forks::{Answer, cpu_time};
-use super::guide::Guide;
+use super::guide::{self, Guide};
 use super::module::Mutant;
 use crate::entropy::{Entropy, hash};
 use crate::libfuzzer::{self, Session, Step};
@@ -95,8 +95,9 @@ impl Hunt {
         self.tell(&News::SoFar(outcome.clone()));
         libfuzzer::drive(seed, move |session, input, _| {
             let generated = session.generate(input);
-            let tried = generated
-                .map(|(case, profile)| self.attempt(input, &case, &profile.features, &edges));
+            let tried = generated.map(|(case, profile)| {
+                self.attempt(input, &case, &guide::features(&case, profile), &edges)
+            });
             let (fate, killed_by) = tried.unwrap_or_default();
             let is_progress = fate > outcome.fate;
             outcome = Outcome {

@@ -7,7 +7,7 @@ use stridefuzz_oracles::scramble;
 use stridefuzz_vgpu::VirtualGpu;
 
 use super::forks::cpu_time;
-use super::guide::{Counts, Guide, Odds};
+use super::guide::{self, Counts, Guide, Odds};
 use super::module::{Module, Mutant};
 use crate::shrink::Failing;
 use crate::{Harness, Verdict, family};
@@ -62,7 +62,7 @@ impl Survey {
             let Some(case) = harness.generate(target, &input) else {
                 continue;
             };
-            let features = family::profile(&case).features;
+            let features = guide::features(&case, family::profile(&case));
             match harness.check(&case) {
                 Verdict::Finding(finding) => {
                     let finding = *finding;

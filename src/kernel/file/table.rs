@@ -271,6 +271,7 @@ pub fn read(origin: &Arc<Origin>, name: &Spanned<DeString<'_>>, value: &Item<'_>
         },
         scope,
         builds,
+        verified: Default::default(),
     })
 }
 
