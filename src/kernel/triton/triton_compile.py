@@ -83,8 +83,10 @@ def build(kernel: Kernel, constants: Constants, multiples: list[str]) -> dict[st
         while cause := causes[-1].__cause__:
             causes.append(cause)
         kind = Unfit if isinstance(causes[-1], CompileTimeAssertionFailure) else Mistake
-        said = "\n".join(map(str, causes))
-        raise kind("entry", f"Triton cannot compile it ({spell(constants)}):\n{said}") from error
+        said = ""
+        for text in map(str, causes):
+            said += "" if text in said else f"\n{text}"
+        raise kind("entry", f"Triton cannot compile it ({spell(constants)}):{said}") from error
     metadata, ptx = compiled.metadata, compiled.asm["ptx"]
     if metadata.shared > MAX_SHARED_BYTES:
         raise Unfit(
