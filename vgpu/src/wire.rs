@@ -11,7 +11,7 @@ use crate::report::{
 };
 
 /// Changes whenever the control functions or this encoding do.
-pub const VERSION: u32 = 4;
+pub const VERSION: u32 = 5;
 
 /// Receives an encoded answer, which lasts only for the call.
 pub type Sink = unsafe extern "C" fn(receiver: *mut c_void, bytes: *const u8, len: usize);

@@ -21,20 +21,20 @@ const MAX_WHOLE_CASE: usize = 1 << 22;
 pub(super) const MAX_WHOLE: usize = 1 << 19;
 
 pub fn check<S: Subject>(subject: &mut S, monitor: &mut Monitor, program: &Program) -> Verdict {
-    let layouts = program.layouts();
+    let (layouts, steps) = (program.layouts(), program.steps.len());
     let mut run = Run {
         conventions: subject.conventions(),
         is_huge: weight(program, &layouts) > MAX_WHOLE_CASE,
         subject,
         monitor,
         program,
-        tensors: Vec::new(),
-        placements: Vec::new(),
-        layouts: Vec::new(),
-        arrays: Vec::new(),
-        in_huge_buffer: Vec::new(),
+        tensors: Vec::with_capacity(steps),
+        placements: Vec::with_capacity(steps),
+        layouts: Vec::with_capacity(steps),
+        arrays: Vec::with_capacity(steps),
+        in_huge_buffer: Vec::with_capacity(steps),
         guards: Vec::new(),
-        deferred: Vec::new(),
+        deferred: Vec::with_capacity(steps),
     };
     let verdict = match run.all_steps() {
         Ok(()) => Verdict::Agree(Agreement::default()),
@@ -101,8 +101,8 @@ impl<S: Subject> Run<'_, S> {
                 self.arrays[x].is_none()
                     || (self.in_huge_buffer[x] && step.op.is_view(&step.pick(&self.layouts)))
             };
-            let size = work(&step.op, &step.pick(&self.layouts), &layout).max(layout.len());
-            if self.is_huge && (size > MAX_WHOLE || step.operands.iter().any(reads_in_part)) {
+            let size = || work(&step.op, &step.pick(&self.layouts), &layout).max(layout.len());
+            if self.is_huge && (size() > MAX_WHOLE || step.operands.iter().any(reads_in_part)) {
                 self.huge_step(position, layout)?;
             } else {
                 self.whole_step(position)?;

@@ -136,11 +136,12 @@ impl LoadedModule {
     }
 }
 
-/// Lists the kernels in `text`, with their parameters and whatever in them cannot run.
-pub fn inspect(text: &str) -> Result<Vec<KernelInfo>, SyntaxError> {
+/// Lists the kernels in `text`, or `only` one, with their parameters and whatever in them cannot run.
+pub fn inspect(text: &str, only: Option<&str>) -> Result<Vec<KernelInfo>, SyntaxError> {
     let module = LoadedModule::load(text, &mut Memory::default())?;
     module
         .kernels()
+        .filter(|&index| only.is_none_or(|name| module.ptx.functions[index].name == name))
         .map(|index| {
             let function = &module.ptx.functions[index];
             let mut program = module.lower_kernel(index)?.runnable.program;

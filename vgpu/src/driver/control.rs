@@ -78,12 +78,14 @@ pub unsafe extern "C" fn stridefuzz_last_kernel(sink: Sink, receiver: *mut c_voi
 pub unsafe extern "C" fn stridefuzz_inspect(
     text: Host<u8>,
     len: usize,
+    name: Host<u8>,
+    name_len: usize,
     sink: Sink,
     receiver: *mut c_void,
 ) {
-    let kernels = crate::device::inspect(&String::from_utf8_lossy(
-        text.slice(len).unwrap_or_default(),
-    ));
+    let name = String::from_utf8_lossy(name.slice(name_len).unwrap_or_default());
+    let text = String::from_utf8_lossy(text.slice(len).unwrap_or_default());
+    let kernels = crate::device::inspect(&text, Some(&*name).filter(|name| !name.is_empty()));
     // SAFETY: the caller vouches for the sink and its receiver.
     unsafe {
         answer(

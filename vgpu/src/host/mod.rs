@@ -40,7 +40,7 @@ pub struct VirtualGpu {
     last_kernel: unsafe extern "C" fn(Sink, *mut c_void),
     describe_buffer:
         unsafe extern "C" fn(u64, *const u8, usize, bool, u64, u64, *const [u64; 2], usize),
-    inspect: unsafe extern "C" fn(*const u8, usize, Sink, *mut c_void),
+    inspect: unsafe extern "C" fn(*const u8, usize, *const u8, usize, Sink, *mut c_void),
     swap: unsafe extern "C" fn(u64, *const u8, usize, *const u8, usize, Sink, *mut c_void),
     edges: unsafe extern "C" fn(*const u8, usize, Sink, *mut c_void),
 }
@@ -148,8 +148,22 @@ impl VirtualGpu {
 
     /// Lists the kernels in `ptx`. An error is the line of malformed PTX and what is wrong there.
     pub fn inspect(&self, ptx: &str) -> Result<Vec<KernelInfo>, (u32, String)> {
-        // SAFETY: the text outlasts the call, and `receive` gives a sink with its own receiver.
-        receive(|sink, receiver| unsafe { (self.inspect)(ptx.as_ptr(), ptx.len(), sink, receiver) })
+        self.inspect_named(ptx, "")
+    }
+
+    /// The same for the kernel with this mangled name alone, which is much faster in a large module.
+    pub fn inspect_named(&self, ptx: &str, name: &str) -> Result<Vec<KernelInfo>, (u32, String)> {
+        // SAFETY: the texts outlast the call, and `receive` gives a sink with its own receiver.
+        receive(|sink, receiver| unsafe {
+            (self.inspect)(
+                ptx.as_ptr(),
+                ptx.len(),
+                name.as_ptr(),
+                name.len(),
+                sink,
+                receiver,
+            )
+        })
     }
 
     /// Makes a kernel of a loaded module run as `ptx` defines it, and gives its new edges. The
