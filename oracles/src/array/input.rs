@@ -127,6 +127,7 @@ impl Fill {
     }
 
     /// The same for the positions from `first` on.
+    #[doc(hidden)]
     pub fn elements(&self, dtype: DType, first: u64, bits: &mut [u64]) {
         /// A loop for each formula, so that choosing it is not paid for each element.
         fn each(bits: &mut [u64], first: u64, seed: u64, formula: impl Fn(u64, u64) -> u64) {

@@ -15,11 +15,13 @@ use super::{Array, Chain, Conventions, Expected, Fill, Input, Layout, Op, Order,
 use crate::{DType, Number};
 
 /// The most elements that a window may need from any one step.
+#[doc(hidden)]
 pub const MAX_WINDOW: usize = 1 << 20;
 
 impl Program {
     /// A small program whose last step gives the elements at these row-major positions of a step's
     /// result, as one axis. `None` if the step is invalid, or they need too many others.
+    #[doc(hidden)]
     pub fn window(&self, step: usize, positions: &[u64]) -> Option<Program> {
         let layouts = self.layouts();
         let mut window = Window::new(self, layouts.get(..=step)?, &[]);
@@ -63,6 +65,7 @@ impl Chain {
 }
 
 /// Builds the small program for a window.
+#[doc(hidden)]
 pub struct Window<'a> {
     program: &'a Program,
     layouts: &'a [Layout],
