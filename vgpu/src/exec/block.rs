@@ -14,6 +14,13 @@ use crate::race::BlockOrder;
 #[derive(Default)]
 pub struct Spares(Vec<Box<Warp>>);
 
+impl Spares {
+    /// Between launches. A subject has hundreds of kernels, and a warp takes up to a megabyte.
+    pub fn trim(&mut self) {
+        self.0.truncate(8);
+    }
+}
+
 #[derive(Default)]
 pub struct ThreadBlock {
     pub warps: [Option<Box<Warp>>; WARP],

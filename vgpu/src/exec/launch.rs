@@ -125,6 +125,7 @@ impl Executor {
             matrices: Default::default(),
         };
         let outcome = run_grid(&mut context, &mut kernel.spares);
+        kernel.spares.trim();
         let outcome = self.huge.finish(&mut context, outcome);
         // The kernel may have freed it.
         workspace.map(|address| memory.free(address).ok());

@@ -79,6 +79,8 @@ pub struct Pool(Vec<Box<Page>>);
 impl Pool {
     /// About 32 MiB.
     const MAX_PAGES: usize = 4096;
+    /// A history's buffers grow to twenty times the page, so only this many pages keep theirs.
+    const MAX_HISTORIES: usize = 256;
 
     pub fn take(&mut self) -> Box<Page> {
         self.0.pop().unwrap_or_else(|| {
@@ -91,7 +93,10 @@ impl Pool {
         })
     }
 
-    pub fn give(&mut self, page: Box<Page>) {
+    pub fn give(&mut self, mut page: Box<Page>) {
+        if self.0.len() >= Self::MAX_HISTORIES {
+            page.history = Default::default();
+        }
         if self.0.len() < Self::MAX_PAGES {
             self.0.push(page);
         }
