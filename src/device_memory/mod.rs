@@ -9,6 +9,9 @@ use stridefuzz_vgpu::{ByteState, VirtualGpu};
 use crate::SubjectError;
 use crate::array::Host;
 
+/// Bytes that are filled at a time, since an element's bits take up to eight times its size.
+const PIECE: usize = 4096;
+
 /// The memory of the virtual GPU, or with `None` of the card whose context is current.
 #[derive(Clone, Copy)]
 pub struct DeviceMemory(pub Option<&'static VirtualGpu>);
@@ -72,10 +75,12 @@ impl DeviceMemory {
         let size = dtype.size() as u64;
         let source = move |offset: u64, bytes: &mut [u8]| {
             let skip = (offset % size) as usize;
-            let mut bits = vec![0; (skip + bytes.len()).div_ceil(size as usize)];
-            fill.elements(dtype, offset / size, &mut bits);
-            let whole = Host::from_bits(dtype, &[], &bits).bytes;
-            bytes.copy_from_slice(&whole[skip..][..bytes.len()]);
+            for (piece, offset) in bytes.chunks_mut(PIECE).zip((offset..).step_by(PIECE)) {
+                let mut bits = vec![0; (skip + piece.len()).div_ceil(size as usize)];
+                fill.elements(dtype, offset / size, &mut bits);
+                let whole = Host::from_bits(dtype, &[], &bits).bytes;
+                piece.copy_from_slice(&whole[skip..][..piece.len()]);
+            }
         };
         let elements = source.clone();
         let shifted = move |offset: u64, bytes: &mut [u8]| {
