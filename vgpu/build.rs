@@ -11,20 +11,21 @@ fn main() {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
 
     let driver = out.join("libcuda.so.1");
-    let flags = [
+    let mut flags = vec![
         "--cfg=driver_library",
         "-Copt-level=3",
         // A loop over 32 lanes vectorises well only if it has not been unrolled first.
         "-Cllvm-args=-unroll-full-max-count=8",
         "-Ccodegen-units=4",
         "-Cstrip=debuginfo",
+        // Its own calls must not go to a real driver that was loaded earlier.
+        "-Clink-arg=-Wl,-Bsymbolic",
     ];
-    // Its own calls must not go to a real driver that was loaded earlier.
-    shared_library(
-        Path::new("src/lib.rs"),
-        &driver,
-        &[&flags[..], &["-Clink-arg=-Wl,-Bsymbolic"]].concat(),
-    );
+    // Inlining across the units takes a fifth of the build, and an unoptimised harness hides its gain.
+    if env::var("OPT_LEVEL").is_ok_and(|level| level == "0") {
+        flags.push("-Clto=off");
+    }
+    shared_library(Path::new("src/lib.rs"), &driver, &flags);
 
     // Programs also ask for the driver as `libcuda.so`, and a library has only one name.
     let empty = out.join("empty.rs");
