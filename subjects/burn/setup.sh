@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2034,SC2154
 default_version=0.22.1
-memory_mib=1024
+memory_mib=512
 
 set_up() {
     local known

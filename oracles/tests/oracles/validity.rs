@@ -41,7 +41,6 @@ fn sizes_that_wrap_and_senseless_arguments_are_invalid() {
         "conv_transpose(x[:, :, :0], w)",
         "max_pool(x, MAX, padding=0x7fffffffffffffff)",
         "avg_pool(x, 0, stride=1)",
-        "avg_pool(x[:, :, :0], 2, padding=1)",
         "resize(x, MAX)",
         "resize(x, 3, nearest, align_corners=true)",
         "binary_conv(p, p, m, m, channels=33)",
@@ -68,6 +67,7 @@ fn what_only_some_libraries_refuse_is_undefined() {
     for call in [
         "conv_transpose(x, w, stride=2, output_padding=2)",
         "avg_pool(x, 1, padding=1)",
+        "avg_pool(x[:, :, :0], 2, padding=1)",
         "resize(x, 0)",
     ] {
         let case = format!("stridefuzz 1 array\n{INPUTS}\n{call}").parse::<Case>();

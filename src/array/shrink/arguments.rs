@@ -21,7 +21,8 @@ pub(super) fn edits(original: &Original, edits: &mut Vec<Edit>) {
         let Some(&operand) = step.operands.first() else {
             continue;
         };
-        for op in plainer(&step.op, &original.layouts[operand]) {
+        let is_valid = position < original.layouts.len();
+        for op in plainer(&step.op, &original.layouts[operand], is_valid) {
             edits.push(Box::new(move |_, program| {
                 program.steps[position].op = op;
                 Some(())
@@ -91,7 +92,11 @@ pub(super) fn cost(op: &Op) -> u128 {
     own + axis + axes + new_axis + numbers + unusual.count() as u128
 }
 
-pub(super) fn plainer(op: &Op, x: &Layout) -> Vec<Op> {
+/// In an invalid request, a number above this is tried below it or left alone. A subject that wrongly
+/// takes the request does work in proportion, so halving would end at the machine's memory.
+const MODEST: usize = 1 << 12;
+
+pub(super) fn plainer(op: &Op, x: &Layout, is_valid: bool) -> Vec<Op> {
     let mut ops = plainer_shapes(op, x);
     let mut change = |change: &dyn Fn(&mut Op)| {
         let mut changed = op.clone();
@@ -127,6 +132,7 @@ pub(super) fn plainer(op: &Op, x: &Layout) -> Vec<Op> {
     change(&|op| _ = new_axis_mut(op).map(|axis| *axis = 0));
     change(&plain_numbers);
     for (i, (&mut number, plain)) in numbers_mut(&mut op.clone()).into_iter().enumerate() {
+        let number = if is_valid { number } else { number.min(MODEST) };
         for less in smaller(number, plain) {
             change(&|op| *numbers_mut(op)[i].0 = less);
         }

@@ -101,7 +101,7 @@ fn filters(
     let sizes = filter_axes.flat_map(|axis| {
         smaller(operands[1].shape[axis], 1).map(move |size| vec![(1, axis, size)])
     });
-    let mut ops = plainer(op, operands[0]);
+    let mut ops = plainer(op, operands[0], true);
     ops.push(op.clone());
     let pairs = sizes
         .chain([Vec::new()])

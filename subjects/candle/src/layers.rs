@@ -3,8 +3,9 @@
 use candle_core::Tensor;
 use stridefuzz::array::ops::{NormKind, PoolKind, ResizeMode};
 use stridefuzz::array::{Layout, Op};
-use stridefuzz::{SubjectError, Unsupported};
+use stridefuzz::{DType, SubjectError, Unsupported};
 
+use crate::backend::IS_CUDA;
 use crate::support::{MAX_COPIES, is_contiguous};
 
 pub fn supports(op: &Op, operands: &[&Layout]) -> bool {
@@ -20,12 +21,17 @@ pub fn supports(op: &Op, operands: &[&Layout]) -> bool {
             // `dot` and `mv` are the only calls for an operand with one axis.
             Op::Matmul(_) => match [x.rank(), operands[1].rank()] {
                 [1, 1] => true,
-                [2, 1] | [(2..), (2..)] => operands.iter().all(|x| is_gemm_operand(x)),
+                [2, 1] | [(2..), (2..)] => {
+                    has_gemm(x.dtype) && operands.iter().all(|x| is_gemm_operand(x))
+                }
                 _ => false,
             },
-            Op::Norm(_) => operands.iter().all(|x| is_contiguous(x)),
+            Op::Norm(_) => {
+                (IS_CUDA || x.dtype != DType::F64) && operands.iter().all(|x| is_contiguous(x))
+            }
             Op::Conv(op) => {
-                op.groups <= MAX_COPIES
+                has_gemm(x.dtype)
+                    && op.groups <= MAX_COPIES
                     && [&op.stride, &op.padding, &op.dilation]
                         .iter()
                         .all(is_uniform)
@@ -34,6 +40,7 @@ pub fn supports(op: &Op, operands: &[&Layout]) -> bool {
                 [&op.stride, &op.padding, &op.output_padding, &op.dilation]
                     .iter()
                     .all(is_uniform)
+                    && (has_gemm(x.dtype) || x.rank() == 4)
                     && (op.groups == 1 || (x.rank() == 3 && op.groups <= MAX_COPIES))
             }
             Op::Pool(op) => op.size.len() == 2 && op.stride.len() == 2 && op.padding == [0, 0],
@@ -44,7 +51,12 @@ pub fn supports(op: &Op, operands: &[&Layout]) -> bool {
         }
 }
 
-/// Whether each matrix is packed by rows or by columns. candle refuses the others by name.
+/// Products, convolutions and `cumsum` are built on a GEMM, which on the CPU has no bf16.
+pub fn has_gemm(dtype: DType) -> bool {
+    dtype.is_float() && (IS_CUDA || dtype != DType::BF16)
+}
+
+/// On a card, each matrix must be packed by rows or by columns. candle refuses the others by name.
 fn is_gemm_operand(x: &Layout) -> bool {
     let first = x.rank().saturating_sub(2);
     let matrix = Layout {
@@ -52,7 +64,7 @@ fn is_gemm_operand(x: &Layout) -> bool {
         strides: x.strides[first..].to_vec(),
         ..*x
     };
-    matrix.is_contiguous() || matrix.transposed().is_contiguous()
+    !IS_CUDA || matrix.is_contiguous() || matrix.transposed().is_contiguous()
 }
 
 pub fn apply(op: &Op, operands: &[&Tensor]) -> Result<Tensor, SubjectError> {

@@ -58,7 +58,9 @@ fn declined(error: SubjectError) -> SubjectError {
         text if text.contains("CUDA_ERROR_OUT_OF_MEMORY") => {
             "a case larger than the device's free memory"
         }
-        text if text.contains("matmul is only supported for contiguous") => {
+        text if text.contains("matmul is only supported for contiguous")
+            || text.starts_with("MatMulUnexpectedStriding") =>
+        {
             "a layout that candle's GEMM declines"
         }
         _ => return error,

@@ -33,6 +33,11 @@ pub fn supports(op: &Op, operands: &[&Layout]) -> bool {
             can_be_asked && is_plain && (has_kernels(x.dtype) || is_contiguous(x))
         }
         _ if !operands.iter().all(|operand| has_kernels(operand.dtype)) => false,
+        Op::Take(_) | Op::Gather(_) | Op::Scatter(_)
+            if !matches!(operands[1].dtype, DType::U8 | DType::U32 | DType::I64) =>
+        {
+            false
+        }
         Op::Copy(op) => op.order == Order::C,
         // A flip is one index_select for each axis, so naming an axis twice is allowed.
         Op::Flip(op) => {
@@ -66,7 +71,8 @@ pub fn supports(op: &Op, operands: &[&Layout]) -> bool {
         Op::Var(op) => op.axes.len() == 1 && op.ddof == 1,
         Op::Lanewise(op) => match (op.kind, axis_index(op.axis, x.rank())) {
             (LaneOp::CumSum, axis) => {
-                x.dtype.is_float() && axis.ok().is_none_or(|axis| x.shape[axis] <= MAX_COPIES)
+                layers::has_gemm(x.dtype)
+                    && axis.ok().is_none_or(|axis| x.shape[axis] <= MAX_COPIES)
             }
             (_, axis) => is_contiguous(x) && axis.is_ok_and(|axis| axis + 1 == x.rank()),
         },

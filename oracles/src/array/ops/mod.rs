@@ -1,4 +1,4 @@
-//! The operations. Each is one [`Definition`], and one row in `signature.rs` to read it from text.
+//! The operations. Each has its meaning here, and one row in `signature.rs` to read it from text.
 //!
 //! They follow NumPy, or PyTorch where NumPy lacks them, except that no operation changes its
 //! operands' dtype by promotion.
@@ -165,7 +165,7 @@ macro_rules! operations {
         /// ```
         #[derive(Clone, Debug, PartialEq)]
         pub enum Op {
-            $(#[doc = concat!("See [`", stringify!($name), "`].")] $name($name)),*
+            $(#[doc = concat!("See [`type@", stringify!($name), "`].")] $name($name)),*
         }
 
         impl Op {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::spatial::{Sweep, per_axis, per_axis_or, plane, spatial_axes};
 use super::sum::Sum;
 use super::{Definition, Operands, Reduction, Rule};
-use crate::array::{Answer, Conventions, Layout, NoResult, invalid};
+use crate::array::{Answer, Conventions, Layout, NoResult};
 use crate::syntax::{Arguments, SyntaxError};
 
 /// `max_pool(x, size, stride, padding)` or `avg_pool(...)`. The padding is at most half the size.
@@ -88,15 +88,17 @@ impl Definition for Pool {
         let lengths = spatial_axes(self.name(), x, &[&self.size, &self.stride, &self.padding])?;
         let mut shape = x.shape[..2].to_vec();
         for (sweep, &length) in self.sweeps().into_iter().zip(lengths) {
+            shape.push(sweep.places(length)?);
             if length == 0 {
-                return invalid("a spatial axis is empty");
+                return Err(NoResult::Undefined(
+                    "libraries differ on a window of nothing but padding".into(),
+                ));
             }
             if sweep.padding > sweep.taps / 2 {
                 return Err(NoResult::Undefined(
                     "libraries differ on padding of more than half the window".into(),
                 ));
             }
-            shape.push(sweep.places(length)?);
         }
         Layout::dense(x.dtype, shape)
     }
