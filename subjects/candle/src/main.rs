@@ -165,6 +165,8 @@ impl Subject for Candle {
             index_dtype: DType::U32,
             // The CUDA kernels widen the half types. The CPU backend computes in the tensor's dtype.
             accumulates_in_f32: backend::IS_CUDA,
+            // AVX-512 has an instruction that rounds to bf16, and it flushes them.
+            flushes_subnormals: !backend::IS_CUDA,
             ..Conventions::default()
         }
     }
