@@ -40,6 +40,9 @@ pub struct Conventions {
     pub tf32_products: bool,
     /// Whether a reshape is a view whenever one exists.
     pub reshape_views: bool,
+    /// Whether integer operations have NumPy's result for any operands: 0 for a zero divisor, a
+    /// quotient that wraps, and every bit shifted out by a count outside the width.
+    pub total_integers: bool,
     /// How `floor_divide` rounds, and which sign `remainder` has.
     pub int_division: IntDivision,
     /// What an id in `-length..0` means.
@@ -159,6 +162,7 @@ impl Default for Conventions {
             flushes_subnormals: false,
             tf32_products: false,
             reshape_views: true,
+            total_integers: false,
             int_division: IntDivision::Floor,
             negative_ids: NegativeIds::Unspecified,
             checks_ids: true,

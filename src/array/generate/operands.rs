@@ -58,8 +58,7 @@ impl Builder<'_, '_> {
         }
         let far = is_far.then(|| {
             self.attempt(|builder| {
-                let reach = huge_size(builder.entropy, dtype.size());
-                let (base, ops) = far_apart(builder.entropy, &shape, reach)?;
+                let (base, ops) = far_along_any_axis(builder.entropy, &shape, dtype)?;
                 let base = builder.input(dtype, base, fill)?;
                 builder.chain(base, ops)
             })
@@ -87,6 +86,34 @@ impl Builder<'_, '_> {
             })
         })
     }
+}
+
+/// The most that one far view spans, which leaves room for a second.
+const MAX_FAR_BYTES: usize = 36 << 30;
+
+/// A view that passes 32 bits along one of its axes: mostly at its last element, and now and then so
+/// much sooner that one step, or a tile's first few, do.
+fn far_along_any_axis(
+    entropy: &mut Entropy<'_>,
+    shape: &[usize],
+    dtype: DType,
+) -> Option<(Vec<usize>, Vec<Op>)> {
+    let mut reach = huge_size(entropy, dtype.size());
+    if entropy.one_in(2) {
+        reach = (reach * entropy.pick(&[2, 4, 16]))
+            .min(MAX_FAR_BYTES / dtype.size())
+            .max(reach);
+    }
+    let last = shape.len().checked_sub(1)?;
+    let any = entropy.range(0..=last);
+    let axis = entropy.pick(&[0, any, last]);
+    let mut swapped = shape.to_vec();
+    swapped.swap(0, axis);
+    let (base, mut ops) = far_apart(entropy, &swapped, reach)?;
+    let mut axes: Vec<_> = (0..=last as i64).collect();
+    axes.swap(0, axis);
+    ops.extend((axis > 0).then(|| Permute { axes }.into()));
+    Some((base, ops))
 }
 
 /// A view whose last element lies about `reach` elements into its buffer, by its offset or by the

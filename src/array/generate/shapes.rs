@@ -64,7 +64,7 @@ pub fn shape(entropy: &mut Entropy<'_>) -> Vec<usize> {
 }
 
 /// Rows that a kernel can move in aligned vectors, under enough axes that some will not merge.
-fn whole_vectors(entropy: &mut Entropy<'_>) -> Vec<usize> {
+pub fn whole_vectors(entropy: &mut Entropy<'_>) -> Vec<usize> {
     let outer = entropy.range(1..=5);
     let most = [40, 8, 4, 3, 2][outer - 1];
     let mut shape: Vec<_> = (0..outer).map(|_| entropy.range(2..=most)).collect();

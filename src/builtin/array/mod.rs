@@ -162,6 +162,7 @@ impl Subject for Arrays {
             negative_ids: NegativeIds::Wrap,
             scatter_orders_zeros: true,
             resizes_in_integers: true,
+            total_integers: true,
             ..Conventions::default()
         }
     }

@@ -10,7 +10,7 @@ pub(super) fn invert(dtype: DType, x: Number) -> Answer {
 }
 
 /// The result before it wraps to `dtype`. `None` where hardware and libraries differ: for a zero
-/// divisor, a quotient that overflows, and a count that is not below the width.
+/// divisor, a quotient that overflows, and a count that is not below the width, unless `rules` say.
 pub(super) fn binary(
     op: Binary,
     dtype: DType,
@@ -19,12 +19,16 @@ pub(super) fn binary(
     rules: &Conventions,
 ) -> Option<Number> {
     let (a, b) = (a.to_i128(), b.to_i128());
-    let count = (0..8 * dtype.size() as i128).contains(&b).then_some(b);
+    let (width, is_total) = (8 * dtype.size() as i128, rules.total_integers);
+    if is_total && b == 0 && matches!(op, Binary::FloorDivide | Binary::Remainder) {
+        return Some(Number::Int(0));
+    }
+    let count = ((0..width).contains(&b).then_some(b)).or(is_total.then_some(width));
     let quotient = |floors: bool| {
         let truncated = a.checked_div(b)?;
         let was_rounded_up = a % b != 0 && (a < 0) != (b < 0);
         let quotient = truncated - i128::from(was_rounded_up && floors);
-        dtype.int_range().contains(&quotient).then_some(quotient)
+        (is_total || dtype.int_range().contains(&quotient)).then_some(quotient)
     };
     Some(Number::Int(match op {
         Binary::FloorDivide => quotient(rules.int_division == IntDivision::Floor)?,

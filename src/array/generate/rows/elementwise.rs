@@ -1,8 +1,8 @@
 //! Operations on each element, with broadcasting.
 
-use stridefuzz_oracles::DType;
 use stridefuzz_oracles::array::ops::{Binary, Cast, Compare, Unary, Where};
 use stridefuzz_oracles::array::{Step, broadcast_shapes};
+use stridefuzz_oracles::{DType, Number};
 use strum::VariantArray;
 
 use super::{
@@ -86,10 +86,30 @@ fn select(b: &mut Builder<'_, '_>, x: usize) -> Option<Step> {
 }
 
 fn cast(b: &mut Builder<'_, '_>, x: usize) -> Option<Step> {
-    request(
-        Cast {
-            dtype: b.dtype(|_| true)?,
-        },
-        &[x],
-    )
+    let dtype = b.dtype(|_| true)?;
+    if b.entropy.one_in(3) {
+        b.spell_out(x, |hash| near_a_decision(dtype, hash));
+    }
+    request(Cast { dtype }, &[x])
+}
+
+/// A number at which a cast to `dtype` could go either way: halfway between two floats or at the end
+/// of an integer's range, or just beside that.
+fn near_a_decision(dtype: DType, hash: u64) -> Number {
+    let (sign, nudge) = (
+        [1, -1][hash as usize & 1],
+        i128::from(hash >> 8 & 3) % 3 - 1,
+    );
+    let Some(format) = dtype.float_format() else {
+        let (least, most) = dtype.int_range().into_inner();
+        return Number::Int(if sign < 0 { least } else { most } + nudge);
+    };
+    let leading = 1 << format.precision;
+    let halfway = leading | i128::from(hash >> 20) % leading | 1;
+    let scale = (hash >> 12 & 0xff) as i32 % (63 - format.precision);
+    let near = sign * ((halfway << scale) + nudge);
+    match hash & 2 {
+        0 => Number::Int(near),
+        _ => Number::Float(near as f64 / 2f64.powi(scale + format.precision - 4)),
+    }
 }

@@ -10,8 +10,8 @@ use super::{
 };
 
 pub const ROWS: &[Row] = &[
-    row(4, MOSTLY_EXACT, sum).on(is_number),
-    row(4, VARIED, extremum),
+    row(4, MOSTLY_EXACT, sum).on(is_number).shaped(columns),
+    row(4, VARIED, extremum).shaped(columns),
     row(1, MOSTLY_EXACT, product).on(is_number),
     row(1, MOSTLY_EXACT, any_or_all).on(|dtype| dtype == DType::Bool),
     row(1, MOSTLY_EXACT, variance).on(DType::is_float),
@@ -29,6 +29,18 @@ fn lanes(b: &mut Builder<'_, '_>) -> Vec<usize> {
         shapes::one_long_axis(b.entropy)
     } else {
         any_shape(b)
+    }
+}
+
+/// Where the results are neighbours in memory, a thread may reduce a whole vector of them.
+fn columns(b: &mut Builder<'_, '_>) -> Vec<usize> {
+    match (b.entropy.one_in(4), b.huge_count) {
+        (false, _) => any_shape(b),
+        (true, None) => shapes::whole_vectors(b.entropy),
+        (true, Some(count)) => {
+            let row = b.entropy.pick(&[4, 16, 16, 64]);
+            [shapes::dense(b.entropy, count.div_ceil(row)), vec![row]].concat()
+        }
     }
 }
 
