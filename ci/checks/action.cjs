@@ -10,6 +10,7 @@ const steps = action.runs.steps.filter((step) => step.run);
 
 function use(project, inputs) {
   const runner = {
+    GITHUB_ACTIONS: "true",
     GITHUB_ACTION_PATH: repository,
     GITHUB_OUTPUT: project.path("runner/output"),
     GITHUB_STEP_SUMMARY: project.path("runner/summary"),
@@ -35,6 +36,7 @@ test("it fails on a finding, and leaves the reports where it says", (t) => {
   const [result] = JSON.parse(project.read(run.reports, "fuzz.sarif")).runs[0].results;
   assert.equal(result.locations[0].physicalLocation.artifactLocation.uri, "gpu/differences.cu");
   assert.match(project.read("runner/summary"), /### race/);
+  assert.match(run.log, /^::stop-commands::(.+)\n[^]*race: [^]*\n::\1::\n$/);
   assert.match(project.read("runner/output"), /^source=\w{64}\n$/);
 });
 

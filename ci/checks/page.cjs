@@ -91,6 +91,11 @@ test("a clean run of the engine shows what it did not reach", async (t) => {
   assert.ok((await marks("sum", "tried")) > 0);
   assert.equal(await marks("matmul", "tried"), 0);
   assert.ok((await marks("matmul", "never-tried")) > 0);
+
+  const rows = page.locator(".operations tbody tr:visible");
+  const withGaps = await rows.filter({ has: page.locator(".never-tried") }).count();
+  await page.check("#gaps");
+  assert.equal(await rows.count(), withGaps);
 });
 
 test("a run that checked nothing says so first", async (t) => {

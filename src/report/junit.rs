@@ -3,7 +3,7 @@
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::summary::{count, describe_recorded, summarize};
+use super::summary::{count, describe_recorded, summarize, visible_lines};
 use super::text::{printable, visible};
 use crate::Verdict;
 use crate::campaign::{Outcome, Recorded};
@@ -44,8 +44,9 @@ fn skipped(why: &str) -> TestCaseStatus {
 fn error(class: &str, why: &str) -> TestCase {
     let name = printable(why.lines().next().unwrap_or_default());
     let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
-    let lines = Vec::from_iter(why.lines().map(visible));
-    status.set_message(&name).set_description(lines.join("\n"));
+    status
+        .set_message(&name)
+        .set_description(visible_lines(why));
     test(class, &name, status)
 }
 

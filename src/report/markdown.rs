@@ -79,9 +79,11 @@ fn coverage(outcome: &Outcome, listing: &Listing) -> String {
     table("Coverage | Count | Share", rows)
 }
 
-/// Markdown lets any punctuation be escaped, and gives meaning to nothing else inside a line.
+/// Markdown lets any punctuation be escaped, and gives meaning to nothing else inside a line. What
+/// means nothing by itself is left, for those who read the file as it is.
 fn escaped(line: &str) -> String {
-    let backslash = |c: char| c.is_ascii_punctuation().then_some('\\');
+    let is_active = |c: char| c.is_ascii_punctuation() && !",;()/'\"?%".contains(c);
+    let backslash = |c: char| is_active(c).then_some('\\');
     let chars = line.trim().chars();
     chars
         .flat_map(|c| backslash(c).into_iter().chain([c]))

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use stridefuzz_vgpu::SourceLine;
 
 use super::place::{Places, Root};
-use super::summary::{describe_recorded, notes};
+use super::summary::{describe_recorded, notes, visible_lines};
 use super::text::visible;
 use crate::campaign::{Outcome, Recorded};
 use crate::coverage::{File, Listing};
@@ -148,8 +148,7 @@ fn fingerprint(finding: &Finding, places: &Places, root: &Root) -> String {
 }
 
 fn message(text: &str) -> Value {
-    let lines = Vec::from_iter(text.lines().map(visible));
-    json!({"text": escaped(&lines.join("\n"))})
+    json!({"text": escaped(&visible_lines(text))})
 }
 
 /// In a message, brackets make a link and braces a placeholder.

@@ -1,6 +1,6 @@
 //! A run in words, as the terminal and every other format give it.
 
-use super::text::{describe_with, inert, labelled, printable};
+use super::text::{describe_with, inert, labelled, printable, visible};
 use crate::campaign::{Outcome, Recorded};
 use crate::coverage::{Listing, Table};
 
@@ -8,6 +8,11 @@ use crate::coverage::{Listing, Table};
 pub fn count<T: TryInto<u8> + std::fmt::Display + Copy>(number: T, noun: &str) -> String {
     let is_one = number.try_into().is_ok_and(|number: u8| number == 1);
     format!("{number} {noun}{}", if is_one { "" } else { "s" })
+}
+
+/// An error or a note, which may have several lines.
+pub fn visible_lines(text: &str) -> String {
+    Vec::from_iter(text.lines().map(visible)).join("\n")
 }
 
 pub fn describe_recorded(recorded: &Recorded) -> String {

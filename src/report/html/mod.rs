@@ -11,7 +11,9 @@ use anyhow::Result;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 
 use super::place::{Places, Root};
-use super::summary::{describe_recorded, headline, new_first, notes, shares, totals};
+use super::summary::{
+    describe_recorded, headline, new_first, notes, shares, totals, visible_lines,
+};
 use super::text::{printable, visible};
 use crate::campaign::{Outcome, Recorded};
 use crate::coverage::Listing;
@@ -34,7 +36,7 @@ pub fn render(outcome: &Outcome, listing: &Listing, time: Duration) -> Result<St
             findings => outcome.findings.iter().filter(|one| one.target == *name).count(),
         }
     });
-    let lines = |text: &String| Vec::from_iter(text.lines().map(visible)).join("\n");
+    let lines = |text: &String| visible_lines(text);
     let finding =
         |(recorded, places): &(&Recorded, Places)| finding(recorded, places, listing, &root);
     let page = context! {

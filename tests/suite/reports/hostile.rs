@@ -58,6 +58,28 @@ fn no_format_takes_a_users_text_for_its_own() {
 }
 
 #[test]
+fn a_tables_name_stays_text() {
+    let project = Project::new("gpu");
+    let name = r#"["a|b\n::error::*c* <i> www.example.org \u001b[2J"]"#;
+    project.edit("rowsum.toml", |text| {
+        text.replace("[rowsum]", &format!("{name}\nentry = \"rowsum\""))
+    });
+    let run = project.run(&["fuzz", "rowsum.toml", "--cases=1", "--seed=1"]);
+    let log = &run.output.stderr;
+    assert!(!log.contains("\n::") && !log.contains('\x1b'), "{log:?}");
+
+    let events = Parser::new_ext(&run.markdown, Options::all());
+    let row = events.skip_while(|event| *event != Event::Start(Tag::TableRow));
+    let cell = row.skip(2).map_while(|event| match event {
+        Event::Text(text) => Some(text.to_string()),
+        _ => None,
+    });
+    let shown = r"a|b\n::error::*c* <i> www.example.org \u{1b}[2J";
+    assert_eq!(String::from_iter(cell), shown);
+    assert!(!run.html.contains("<i> www"));
+}
+
+#[test]
 fn the_page_copies_no_file_but_source() {
     let project = Project::new("gpu");
     project.write("credentials", &"a secret\n".repeat(20));
