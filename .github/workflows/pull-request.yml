@@ -54,6 +54,17 @@ jobs:
           sarif_file: stridefuzz-out/pull-request/reports/fuzz.sarif
           category: fuzz
 
+  integrations:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - uses: mamba-org/setup-micromamba@v2
+      - run: ci/integrations
+        env:
+          CHROMIUM: /usr/bin/google-chrome
+
   action:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
