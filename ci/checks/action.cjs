@@ -59,7 +59,7 @@ test("no input runs as code", (t) => {
   const project = new Project(t);
   const code = "a[$(touch ran)]`touch ran`\"; touch ran; '\ntouch ran";
   for (const name of Object.keys(action.inputs)) {
-    const run = use(project, { targets: "gpu/scale.toml", [name]: code });
+    const run = use(project, { targets: "reshape", [name]: code });
     assert.ok(!fs.existsSync(project.path("ran")), name);
     assert.notEqual(run.status, 0, name);
   }
