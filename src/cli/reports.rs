@@ -93,8 +93,7 @@ impl Reports {
         let failures = Vec::from_iter(self.wanted().map(write).filter_map(Result::err));
         failures.iter().for_each(|error| outcome.fail(error));
         for error in &outcome.errors {
-            let error = format!("error: {error}");
-            error.lines().for_each(|line| warn(&report::inert(line)));
+            warn(&format!("error: {error}"));
         }
         Ok(outcome.exit_status())
     }
