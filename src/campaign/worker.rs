@@ -182,7 +182,13 @@ impl Worker {
         }
         self.slot.input.set(input);
         self.slot.in_case.store(true, Relaxed);
+        let limit = began.map_or(0, |_| self.gauge.limit_for_huge());
+        self.slot.memory_limit.store(limit, Relaxed);
         let verdict = check(&mut session.harness, &case);
+        self.slot.memory_limit.store(0, Relaxed);
+        if profile.huge {
+            self.gauge.look_next();
+        }
         self.time_on_huge += began.map_or(Duration::ZERO, |began| self.time_fuzzed() - began);
         if self.is_news(&case, &verdict) {
             self.tell(&Reply::Notable {

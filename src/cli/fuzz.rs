@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use clap::{Args, value_parser};
@@ -88,9 +88,12 @@ impl Fuzz {
         }
         let targets = self.chosen(available, &kernels)?;
         let store = Store::open(&self.out)?;
-        // The first interrupt ends the run with its report; a second does not wait for that.
-        ctrlc::set_handler(|| {
-            if INTERRUPTED.swap(true, Ordering::Relaxed) {
+        // The first interrupt ends the run with its report; a later one does not wait for that.
+        // `timeout` sends its one signal twice: to the program, and to the program's group.
+        let mut first = None;
+        ctrlc::set_handler(move || {
+            INTERRUPTED.store(true, Ordering::Relaxed);
+            if first.get_or_insert_with(Instant::now).elapsed() > Duration::from_secs(1) {
                 std::process::exit(130);
             }
         })?;

@@ -5,6 +5,10 @@ use std::fs::read_to_string;
 /// A worker is stopped in the middle of a case when it holds this much.
 pub const HARD_LIMIT: u64 = 4 << 30;
 
+/// In a timed run, a huge case is given up when its worker has grown by this much. Nearly all of
+/// them take megabytes, and a machine that is full of workers has no gigabytes for the others.
+const HUGE_GROWTH: u64 = 768 << 20;
+
 /// A worker that has grown by this much is replaced between two cases.
 const MAX_GROWTH: u64 = 512 << 20;
 
@@ -39,6 +43,16 @@ pub struct Gauge {
 }
 
 impl Gauge {
+    /// How much the process may hold during a huge case.
+    pub fn limit_for_huge(&self) -> u64 {
+        self.first.unwrap_or_else(|| resident(std::process::id())) + HUGE_GROWTH
+    }
+
+    /// Makes the next look a real one.
+    pub fn look_next(&mut self) {
+        self.waited = self.interval;
+    }
+
     /// To be asked after each case.
     pub fn is_bloated(&mut self) -> bool {
         self.waited += 1;

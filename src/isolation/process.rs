@@ -172,12 +172,23 @@ impl Process {
     }
 
     fn silence(&mut self) -> Event {
-        if memory::resident(self.child.id()) <= memory::HARD_LIMIT {
+        let (bytes, limit) = match (
+            memory::resident(self.child.id()),
+            self.slot.memory_limit.load(Relaxed),
+        ) {
+            (bytes, 0) => (bytes, memory::HARD_LIMIT),
+            both => both,
+        };
+        if bytes <= limit {
             return Event::Silence;
         }
         let _ = self.reap();
+        // A huge case may have just ended, and the next is not to blame.
+        if limit != memory::HARD_LIMIT && self.slot.memory_limit.load(Relaxed) == 0 {
+            return Event::Reply(Reply::Bloated);
+        }
         let how = "runs out of memory";
-        let limit = format!("out-of-memory at {} GiB", memory::HARD_LIMIT >> 30);
+        let limit = format!("out-of-memory at {} MiB", limit >> 20);
         let finding = self.lost(Kind::Crash, how).told_apart_by(how);
         Event::Died(finding.detail(limit).into())
     }

@@ -21,6 +21,8 @@ pub struct Shared {
     pub stop: AtomicBool,
     /// Whether `input` is that of a case that has started and not finished.
     pub in_case: AtomicBool,
+    /// The bytes that the worker may hold during this case, or 0 for the usual limit.
+    pub memory_limit: AtomicU64,
     /// How many files of the corpus have been taken up.
     pub resumed: AtomicUsize,
     /// A process that does the subject's work, so that its time is the worker's; or 0.

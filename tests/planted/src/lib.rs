@@ -22,6 +22,11 @@ pub fn attach(name: &str, harness: &mut Harness) -> Result<(), SubjectError> {
         ("chains", bug) => harness.access_chains(vec![Box::new(
             chains::Bug::named(bug).ok_or("no such bug")?,
         )]),
+        ("negate", "hoards") => {
+            let mut subject = negate::Negate::open("right")?;
+            subject.hoards = true;
+            harness.array(subject)
+        }
         ("negate", kernel) => harness.array(negate::Negate::open(kernel)?),
         ("relay", bug) => harness.collective(relay::Relay::open(bug)?),
         ("shares", bug) => harness.collective(shares::Shares::named(bug).ok_or("no such bug")?),

@@ -12,6 +12,8 @@ use stridefuzz::{DType, SubjectError};
 pub struct Negate {
     stream: Arc<CudaStream>,
     kernel: CudaFunction,
+    /// Whether the first huge array of a run takes the host's memory too, and never gives it back.
+    pub hoards: bool,
 }
 
 impl Negate {
@@ -21,6 +23,7 @@ impl Negate {
         Ok(Self {
             stream: context.default_stream(),
             kernel: module.load_function(kernel)?,
+            hoards: false,
         })
     }
 }
@@ -45,6 +48,11 @@ impl Subject for Negate {
     fn apply(&mut self, _: &Op, operands: &[&Self::Tensor]) -> Result<Self::Tensor, SubjectError> {
         let (shape, x) = operands[0];
         let count = x.len() as u64;
+        if self.hoards && count > 1 << 30 && std::fs::File::create_new("hoarding").is_ok() {
+            std::fs::write("ready", std::process::id().to_string())?;
+            std::hint::black_box(vec![1u8; 850 << 20].leak());
+            std::thread::sleep(std::time::Duration::MAX);
+        }
         let config = LaunchConfig {
             grid_dim: (count.div_ceil(4 * 32) as u32, 1, 1),
             block_dim: (32, 1, 1),

@@ -21,10 +21,14 @@ struct Endless<'a> {
 
 impl<'a> Endless<'a> {
     fn start(run: &'a Run, seed: u64) -> Self {
+        Self::on("reshape", run, seed)
+    }
+
+    fn on(target: &str, run: &'a Run, seed: u64) -> Self {
         let mut supervisor = (run.command(PLANTED))
             .args([
                 "fuzz",
-                "reshape",
+                target,
                 "--time",
                 "1h",
                 "--jobs",
@@ -33,7 +37,7 @@ impl<'a> Endless<'a> {
                 "report.json",
             ])
             .args(["--seed", &seed.to_string()])
-            .stdout(Stdio::null())
+            .stdout(fs::File::create(run.folder.path().join("stdout")).unwrap())
             .stderr(Stdio::piped())
             .spawn()
             .unwrap();
@@ -257,6 +261,24 @@ fn a_subject_that_leaks_is_restarted() {
         run.stdout
     );
     assert_eq!(run.report["compared"], 140);
+}
+
+#[test]
+fn a_huge_case_does_not_get_a_gigabyte() {
+    let run = Run::new("negate:hoards");
+    let campaign = Endless::on("elementwise", &run, 0);
+    let read = |file| fs::read_to_string(run.folder.path().join(file)).unwrap_or_default();
+    wait_until("the hoarder is gone", || {
+        read("ready")
+            .parse()
+            .is_ok_and(|id| !campaign.processes().contains(&id))
+    });
+    assert_eq!(campaign.stop("INT"), Some(3));
+    assert!(
+        read("stdout").contains("too much host memory for a huge case"),
+        "{}",
+        read("stdout")
+    );
 }
 
 #[test]
