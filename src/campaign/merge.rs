@@ -136,7 +136,8 @@ fn sift(folders: &[PathBuf], target: &str, sandbox: &mut Sandbox) -> Result<Vec<
                 Event::Reply(Reply::Kept(input)) => kept.push(input),
                 Event::Reply(Reply::Done { .. }) => return Ok(kept),
                 Event::Reply(Reply::Broken(why)) => bail!(why),
-                Event::Reply(Reply::Worn | Reply::Bloated) | Event::Died(_) => break,
+                Event::Reply(Reply::Worn | Reply::Bloated | Reply::Poisoned(_))
+                | Event::Died(_) => break,
                 Event::Silence if worker.is_stuck(sandbox.patience) => break,
                 Event::Reply(_) | Event::Silence => {}
             }

@@ -10,7 +10,7 @@ use super::fuzz::Run;
 use super::schedule::Turn;
 use super::{Budget, Sandbox, Tally, corpus};
 use crate::isolation::investigate::IMPATIENCE;
-use crate::isolation::process::{Event, Process, verdict_on_loss, was_killed};
+use crate::isolation::process::{Event, Process, is_poisoned, verdict_on_loss, was_killed};
 use crate::isolation::protocol::{Job, Reply, Request};
 use crate::isolation::sandbox::patience;
 use crate::{Finding, Kind, Verdict, entropy, family, report};
@@ -180,8 +180,10 @@ impl<'a> Runner<'a> {
                 }
                 Event::Reply(Reply::Worn) => return Ok(Ending::Lost(None)),
                 Event::Reply(Reply::Broken(why)) => bail!(why),
+                Event::Died(finding) | Event::Reply(Reply::Poisoned(finding)) => {
+                    return Ok(Ending::Lost(Some(finding)));
+                }
                 Event::Reply(_) => bail!("a worker answered out of turn"),
-                Event::Died(finding) => return Ok(Ending::Lost(Some(finding))),
                 Event::Silence if self.hangs(worker) => {
                     return Ok(Ending::Lost(Some(worker.hang().into())));
                 }
@@ -239,8 +241,9 @@ impl<'a> Runner<'a> {
             return Ok(());
         };
         let is_new_hang = loss.kind == Kind::Hang && !self.run.has_recorded(&case, &loss);
-        // It may have been merely slow, if it was given up on for being like a known hang.
-        let is_in_doubt = was_killed(&loss) || is_new_hang && self.run.has_cause(&loss);
+        // A hang may have been merely slow, if it was given up on for being like a known hang.
+        let is_in_doubt =
+            was_killed(&loss) || is_poisoned(&loss) || is_new_hang && self.run.has_cause(&loss);
         let verdict = match is_in_doubt {
             true => self.sandbox.check(&case)?,
             false => verdict_on_loss(loss, &case),

@@ -13,6 +13,7 @@ use super::corpus;
 use crate::coverage::Collector;
 use crate::entropy::hash;
 use crate::isolation::memory::Gauge;
+use crate::isolation::process::is_poisoned;
 use crate::isolation::protocol::{Job, Reply, Request, send};
 use crate::isolation::slot::Shared;
 use crate::isolation::worker::check;
@@ -190,6 +191,9 @@ impl Worker {
             self.gauge.look_next();
         }
         self.time_on_huge += began.map_or(Duration::ZERO, |began| self.time_fuzzed() - began);
+        if let Some(finding) = verdict.finding().filter(|finding| is_poisoned(finding)) {
+            self.end(&Reply::Poisoned(finding.clone().into()));
+        }
         if self.is_news(&case, &verdict) {
             self.tell(&Reply::Notable {
                 case: case.to_string(),

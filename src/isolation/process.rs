@@ -303,6 +303,13 @@ pub fn was_killed(finding: &Finding) -> bool {
     finding.kind == Kind::Crash && (by("SIGKILL") || by("SIGTERM"))
 }
 
+/// A panic that was a rightful refusal may have poisoned a lock, and an innocent case then meets it.
+pub fn is_poisoned(finding: &Finding) -> bool {
+    let says = |word| finding.title.contains(word);
+    matches!(finding.kind, Kind::Crash | Kind::RejectedValid)
+        && (says("PoisonError") || says("poisoned"))
+}
+
 impl Drop for Process {
     fn drop(&mut self) {
         let _ = self.reap();

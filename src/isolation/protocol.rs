@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Verdict;
 #[cfg(feature = "cli")]
 use crate::coverage::Coverage;
 use crate::known::{Identity, Known};
+use crate::{Finding, Verdict};
 
 /// Set in a worker, to the descriptor of its slot. libFuzzer may start the program again with
 /// other arguments, so an argument would not do.
@@ -81,6 +81,8 @@ pub enum Reply {
     },
     /// While fuzzing: the subject no longer works, and needs a new process.
     Worn,
+    /// While fuzzing: this finding counts only if a new process has it too.
+    Poisoned(Box<Finding>),
     /// While fuzzing: the subject has leaked so much that it needs a new process.
     Bloated,
 }

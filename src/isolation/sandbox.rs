@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail};
 use stridefuzz_oracles::Case;
 
-use super::process::{Event, Launch, Process, RETRIES, verdict_on_loss, was_killed};
+use super::process::{Event, Launch, Process, RETRIES, is_poisoned, verdict_on_loss, was_killed};
 use super::protocol::{Reply, Request};
 use crate::{Device, Finding, Verdict};
 
@@ -68,6 +68,15 @@ impl Sandbox {
     }
 
     pub fn check(&mut self, case: &Case) -> Result<Verdict> {
+        let verdict = self.check_once(case)?;
+        if !verdict.finding().is_some_and(is_poisoned) {
+            return Ok(verdict);
+        }
+        (self.process, self.losses) = (None, self.losses + 1);
+        self.check_once(case)
+    }
+
+    fn check_once(&mut self, case: &Case) -> Result<Verdict> {
         let (verdict, survives) = match self.ask(&Request::Check {
             case: case.to_string(),
         })? {

@@ -2,6 +2,7 @@
 
 use std::hint::black_box;
 use std::process::Command;
+use std::sync::Mutex;
 
 use stridefuzz::SubjectError;
 use stridefuzz::array::{Host, Layout, Op, Subject};
@@ -39,6 +40,16 @@ impl Unruly {
                 let mut child = Command::new("sleep").arg("600").spawn().unwrap();
                 signal_test();
                 child.wait().unwrap();
+            },
+            "poisons" => |calls| {
+                static LOCK: Mutex<()> = Mutex::new(());
+                let guard = LOCK.lock().unwrap();
+                if calls == 20 {
+                    let _ = std::panic::catch_unwind(move || {
+                        let _held = guard;
+                        panic!("a refusal")
+                    });
+                }
             },
             "tires" => |calls| assert!(calls != 50, "the fiftieth call fails"),
             _ => return None,

@@ -264,6 +264,25 @@ fn a_subject_that_leaks_is_restarted() {
 }
 
 #[test]
+fn a_lock_that_an_earlier_case_poisoned_is_no_finding() {
+    let run = Run::fuzz("unruly:poisons", "reshape", 100);
+    assert_eq!(
+        (run.status, &run.report["compared"]),
+        (0, &100.into()),
+        "{}",
+        run.stdout
+    );
+    for number in 0..30 {
+        run.write(
+            &format!("stridefuzz-out/findings/{number}.case"),
+            "stridefuzz 1 array\ntranspose(input(f32, [2, 3]))",
+        );
+    }
+    let (status, output) = run.again(&["replay", "stridefuzz-out/findings"]);
+    assert_eq!(status, 0, "{output}");
+}
+
+#[test]
 fn a_huge_case_does_not_get_a_gigabyte() {
     let run = Run::new("negate:hoards");
     let campaign = Endless::on("elementwise", &run, 0);
