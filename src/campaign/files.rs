@@ -12,22 +12,22 @@ fn cannot_write(path: &Path) -> String {
     format!("cannot write {}", path.display())
 }
 
+/// The file that writing to `path` replaces: a link must stay a link. `None` for a pipe or a
+/// device such as /dev/stdout, which cannot be replaced.
+fn replaced_by(path: &Path) -> Option<PathBuf> {
+    let is_device = path.parent() == Some("/dev".as_ref()) || path.starts_with("/dev/fd");
+    let is_stream = fs::metadata(path).is_ok_and(|metadata| !metadata.is_file() || is_device);
+    (!is_stream).then(|| fs::canonicalize(path).unwrap_or_else(|_| path.into()))
+}
+
 /// Writes a file whole or not at all.
 pub fn write_whole(path: &Path, contents: &[u8]) -> Result<()> {
-    // A pipe or a device such as /dev/stdout cannot be replaced, and a link must stay a link.
-    let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-    let written = match fs::metadata(path) {
-        Ok(metadata)
-            if !metadata.is_file()
-                || path.parent() == Some("/dev".as_ref())
-                || path.starts_with("/dev/fd") =>
-        {
-            fs::File::options()
-                .append(true)
-                .open(path)
-                .and_then(|mut file| file.write_all(contents))
-        }
-        _ => on_disk(&target, contents).and_then(|file| Ok(drop(file.persist(&target)?))),
+    let written = match replaced_by(path) {
+        Some(target) => on_disk(&target, contents)
+            .and_then(|file| Ok(file.persist(&target)?))
+            .map(drop),
+        None => (fs::File::options().append(true).open(path))
+            .and_then(|mut file| file.write_all(contents)),
     };
     written.with_context(|| cannot_write(path))
 }
@@ -49,9 +49,9 @@ pub fn write_cached(path: &Path, contents: &[u8]) -> Result<()> {
 /// Creates the folder that `path` is in, and fails if the file could not be written there.
 pub fn make_room_for(path: &Path) -> Result<()> {
     anyhow::ensure!(!path.is_dir(), "{} is a folder", path.display());
-    if !path.exists() {
-        fs::create_dir_all(path.parent().unwrap_or(path))
-            .and_then(|()| staged(path, b""))
+    if let Some(target) = replaced_by(path) {
+        fs::create_dir_all(target.parent().unwrap_or(&target))
+            .and_then(|()| staged(&target, b""))
             .with_context(|| cannot_write(path))?;
     }
     Ok(())

@@ -64,7 +64,7 @@ impl Queue {
 impl Run<'_> {
     pub fn has_recorded(&self, case: &Case, finding: &Finding) -> bool {
         let identity = self.campaign.known.identity(case, finding);
-        self.state().recorded.contains(&identity)
+        self.state().recorded.contains_key(&identity)
     }
 
     /// Whether a finding with the same cause is on record, as a known one or as a new one.
@@ -72,15 +72,19 @@ impl Run<'_> {
         let cause = finding.cause();
         self.state()
             .recorded
-            .iter()
-            .any(|(other, _)| *other == cause)
+            .keys()
+            .any(|(other, ..)| *other == cause)
     }
 
     /// The record for a finding, with no file yet, unless it is one that the run already has.
     pub fn admit(&self, target: &str, failing: Failing) -> Option<Recorded> {
         let known = &self.campaign.known;
         let identity = known.identity(&failing.case, &failing.finding);
-        let is_news = self.state().recorded.insert(identity);
+        let mut state = self.state();
+        let targets = state.recorded.entry(identity).or_default();
+        let is_news = targets.is_empty();
+        targets.insert(target.into());
+        drop(state);
         is_news.then(|| Recorded {
             target: target.into(),
             ..self

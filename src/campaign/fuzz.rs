@@ -1,6 +1,6 @@
 //! The supervisor of `fuzz`: it goes on from the store, and runs the jobs and their shrinkers.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
@@ -49,7 +49,8 @@ pub(super) struct Run<'a> {
 
 pub(super) struct State {
     pub outcome: Outcome,
-    pub recorded: BTreeSet<Identity>,
+    /// Each finding so far, with the targets that have met it.
+    pub recorded: BTreeMap<Identity, BTreeSet<String>>,
     pub rarity: HashMap<u64, u32>,
     pub schedule: Schedule,
     pub targets: Vec<Target>,
@@ -78,7 +79,7 @@ impl Campaign<'_> {
             is_broken: AtomicBool::new(false),
             state: Mutex::new(State {
                 outcome: Outcome::default(),
-                recorded: BTreeSet::new(),
+                recorded: BTreeMap::new(),
                 rarity: HashMap::new(),
                 schedule: Schedule::new(self.targets.len(), self.jobs),
                 targets: self.targets.iter().map(|_| Target::default()).collect(),
@@ -105,7 +106,15 @@ impl Campaign<'_> {
             run.queue.close();
             assert!(ended.iter().all(Result::is_ok), "a job panicked");
         });
-        let mut outcome = run.state.into_inner().expect("no holder panics").outcome;
+        let State {
+            mut outcome,
+            mut recorded,
+            ..
+        } = run.state.into_inner().expect("no holder panics");
+        for found in &mut outcome.findings {
+            let identity = self.known.identity(&found.case, &found.finding);
+            found.also_in = recorded.remove(&identity).unwrap_or_default();
+        }
         outcome.seed = Some(self.seed);
         (outcome.findings).sort_by(|a, b| a.first_seen_seconds.total_cmp(&b.first_seen_seconds));
         Ok(outcome)
@@ -144,10 +153,24 @@ impl Run<'_> {
             let outcome = &mut self.state().outcome;
             self.progress.finish_target(name, &tally, time);
             outcome.targets.push((name.clone(), tally));
+            if tally.known > 0 {
+                outcome.notes.insert(format!(
+                    "{} of the {} compared cases of {name} stopped at a known finding, which may hide others",
+                    tally.known, tally.compared
+                ));
+            }
             let gap = match tally {
                 _ if self.is_interrupted() => "the run was interrupted".into(),
                 _ if self.must_stop() => continue,
                 Tally { compared: 0, .. } => format!("no case of {name} was compared"),
+                Tally {
+                    known: 1..,
+                    passed: 0,
+                    ..
+                } => format!("no case of {name} got past a known finding"),
+                _ if tally.is_all_refusals() => {
+                    format!("every compared case of {name} was a refusal")
+                }
                 Tally {
                     huge: 0,
                     huge_safe: 1..,

@@ -25,7 +25,11 @@ pub fn merge(sources: &[Store], out: &Store, sandbox: &mut Sandbox) -> Result<Ve
     for store in [out].into_iter().chain(sources) {
         for path in store.saved_findings()? {
             match Saved::read(&path) {
-                Ok(saved) if std::ptr::eq(store, out) => kept.push(saved),
+                // Its way to a kernel file is spelt anew, like the others', in case either has moved.
+                Ok(saved) if std::ptr::eq(store, out) => kept.push(Saved {
+                    text: saved.moved_to(&out.findings()),
+                    ..saved
+                }),
                 Ok(saved) => add_finding(&saved, &out.findings(), &mut kept)?,
                 Err(error) => errors.push(error),
             }

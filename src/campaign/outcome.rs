@@ -28,12 +28,18 @@ pub struct Recorded {
     pub issue: Option<String>,
     /// The name in [`Outcome::targets`] that it was found under.
     pub target: String,
+    /// The targets that met the same cause.
+    pub also_in: BTreeSet<String>,
     pub first_seen_seconds: f64,
     pub checked: &'static str,
     pub reproduce: String,
 }
 
 impl Recorded {
+    pub fn is_of(&self, target: &str) -> bool {
+        self.target == target || self.also_in.contains(target)
+    }
+
     pub fn failing(&self) -> Failing {
         Failing {
             case: self.case.clone(),
@@ -75,6 +81,7 @@ impl Reproducer {
             flaky: false,
             issue: None,
             target: String::new(),
+            also_in: BTreeSet::new(),
             first_seen_seconds: self.started.elapsed().as_secs_f64(),
             checked,
             reproduce: String::new(),

@@ -13,14 +13,20 @@ use crate::{Case, Verdict};
 
 impl Run<'_> {
     pub fn resume(&self, sandbox: &mut Sandbox) -> Result<()> {
-        let mut of_others = 0;
+        let (mut of_others, mut changed) = (0, Vec::new());
         let paths = self.campaign.store.saved_findings()?;
         for path in paths.iter().take_while(|_| !self.is_interrupted()) {
             // A bad file must hide no finding in another.
             match Saved::read(path) {
-                Ok(saved) => of_others += usize::from(!self.recheck(&saved, sandbox)?),
+                Ok(saved) => {
+                    of_others += usize::from(!self.recheck(&saved, sandbox, &mut changed)?)
+                }
                 Err(error) => self.state().outcome.fail(&error),
             }
+        }
+        // Last, so that a cause which has a file of its own keeps that one's case.
+        for (target, case, verdict) in changed {
+            self.record(&target, case, verdict);
         }
         if of_others > 0 {
             let folder = self.campaign.store.findings();
@@ -32,8 +38,14 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// Says whether the finding is of this run's targets.
-    fn recheck(&self, saved: &Saved, sandbox: &mut Sandbox) -> Result<bool> {
+    /// Says whether the finding is of this run's targets. One that is no longer what its file says
+    /// goes to `changed`, and the file stays as it is.
+    fn recheck(
+        &self,
+        saved: &Saved,
+        sandbox: &mut Sandbox,
+        changed: &mut Vec<(String, Case, Verdict)>,
+    ) -> Result<bool> {
         let campaign = self.campaign;
         let named = campaign
             .targets
@@ -61,6 +73,10 @@ impl Run<'_> {
                 return Ok(false);
             }
             Ok(case) => case,
+            Err(error) if error.root_cause().to_string().starts_with("cannot find") => {
+                (self.state().outcome.unchecked).insert(format!("not checked: {error:#}"));
+                return Ok(true);
+            }
             // As when a `require` has been added to rule it out.
             Err(error) => {
                 note(format!("no longer fits: {}", error.root_cause()));
@@ -69,8 +85,13 @@ impl Run<'_> {
         };
         let is_own = saved.says("subject", &campaign.reproducer.subject()) == Some(true);
         match sandbox.check(&case)? {
-            // The file stays as the other subject needs it.
-            verdict @ Verdict::Finding(_) if !is_own => self.record(target, case, verdict),
+            verdict @ Verdict::Finding(_) if !is_own => {
+                changed.push((target.clone(), case, verdict))
+            }
+            Verdict::Finding(finding) if saved.says("cause", &finding.cause()) != Some(true) => {
+                note("now fails by another cause".into());
+                changed.push((target.clone(), case, Verdict::Finding(finding)));
+            }
             Verdict::Finding(finding) => {
                 let finding = *finding;
                 if let Some(mut recorded) = self.admit(target, Failing { case, finding }) {

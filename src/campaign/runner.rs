@@ -145,7 +145,10 @@ impl<'a> Runner<'a> {
             time: is_timed.then(|| Duration::from_nanos(turn.size)),
             wants_coverage: campaign.wants_coverage,
             known: campaign.known.clone(),
-            recorded: state.recorded.clone(),
+            recorded: (state.recorded.iter())
+                .filter(|(_, targets)| targets.contains(self.name()))
+                .map(|(identity, _)| identity.clone())
+                .collect(),
             rarity: state.rarity.clone(),
         })
     }
@@ -255,7 +258,8 @@ impl<'a> Runner<'a> {
             self.avoid(&case, verdict.finding());
         }
         let mut tally = self.tally;
-        tally.count(&case, &verdict);
+        let weight = family::profile(&case).weight;
+        tally.count_among(&self.run.campaign.known, &case, weight, &verdict);
         self.count(tally);
         self.run.record(self.name(), case, verdict);
         Ok(())

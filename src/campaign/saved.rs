@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use super::Recorded;
 use super::files::{file_name, write_new};
 use crate::isolation::cases;
+use crate::known::kernel_file;
 use crate::shrink::Failing;
 use crate::{Case, kernel, report, source};
 
@@ -32,7 +33,11 @@ impl Saved {
 
     /// Whether a label has this value, if the file has that label.
     pub fn says(&self, name: &str, value: &str) -> Option<bool> {
-        label(&self.text, name).map(|given| given == escaped(value))
+        label(&self.text, name).map(|given| given == escaped(value).trim())
+    }
+
+    pub fn subject(&self) -> Option<&str> {
+        label(&self.text, "subject")
     }
 
     pub fn is_shrunk(&self) -> bool {
@@ -57,7 +62,7 @@ fn label<'a>(text: &'a str, name: &str) -> Option<&'a str> {
             .strip_prefix(name)?
             .strip_prefix(": ")
     };
-    text.lines().rev().find_map(value)
+    text.lines().rev().find_map(value).map(str::trim)
 }
 
 fn escaped(value: &str) -> String {
@@ -71,9 +76,12 @@ fn labelled(name: &str, value: &str) -> String {
 /// Whether two texts are of one finding. A file without labels is like no other.
 pub fn is_same_finding(a: &str, b: &str) -> bool {
     let agree = |name: &&str| label(a, name) == label(b, name);
-    // A file in another format version may mean something else by them.
-    let is_alike = a.lines().next() == b.lines().next();
-    a == b || is_alike && label(a, IDENTITY[0]).is_some() && IDENTITY.iter().all(agree)
+    // Both are for one folder, so they spell the path of one kernel file alike.
+    let file = |text: &str| Some(kernel_file(&text.parse().ok()?).cloned());
+    a == b
+        || label(a, IDENTITY[0]).is_some()
+            && IDENTITY.iter().all(agree)
+            && file(a).is_some_and(|file_of_a| Some(file_of_a) == file(b))
 }
 
 fn case_text(case: &Case, folder: &Path) -> String {

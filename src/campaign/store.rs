@@ -3,14 +3,15 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::files::{file_name, visible_in, writable, write_new};
 use crate::isolation::cases;
 use crate::source;
 
 const FORMAT_FILE: &str = "format.txt";
-const FORMAT: &str = "stridefuzz-out 1";
+const FORMAT_NAME: &str = "stridefuzz-out";
+const VERSION: u64 = 1;
 
 pub struct Store {
     folder: PathBuf,
@@ -23,13 +24,14 @@ impl Store {
         writable(&store.findings())?;
         let format = folder.join(FORMAT_FILE);
         if !format.exists() {
-            write_new(&format, format!("{FORMAT}\n").as_bytes())?;
+            write_new(&format, format!("{FORMAT_NAME} {VERSION}\n").as_bytes())?;
         }
         Ok(store)
     }
 
     /// Opens a folder that a campaign has left, only to read it.
     pub fn existing(folder: &Path) -> Result<Self> {
+        ensure!(folder.exists(), "cannot find {}", folder.display());
         ensure!(
             folder.join(FORMAT_FILE).exists(),
             "{} is not the --out folder of a campaign: it has no {FORMAT_FILE}",
@@ -42,12 +44,18 @@ impl Store {
         let path = folder.join(FORMAT_FILE);
         if path.exists() {
             let format = source::decode(&cases::read(&path)?);
-            ensure!(
-                format.split_whitespace().eq(FORMAT.split(' ')),
-                "{}: `{}` needs a newer stridefuzz; this one reads `{FORMAT}`",
-                path.display(),
-                crate::report::printable(format.trim())
-            );
+            let version = format.trim().strip_prefix(FORMAT_NAME);
+            match version.and_then(|version| version.trim().parse::<u64>().ok()) {
+                Some(VERSION) => {}
+                Some(newer @ VERSION..) => bail!(
+                    "{}: `{FORMAT_NAME} {newer}` needs a newer stridefuzz; this one reads version {VERSION}",
+                    path.display()
+                ),
+                _ => bail!(
+                    "{} is damaged: it should say `{FORMAT_NAME} {VERSION}`",
+                    path.display()
+                ),
+            }
         }
         Ok(Self {
             folder: folder.into(),

@@ -207,7 +207,8 @@ impl Worker {
             self.tell_coverage();
         }
         let survives = session.harness.survives(&verdict);
-        self.tally.count(&case, &verdict);
+        self.tally
+            .count_among(&self.job.known, &case, profile.weight, &verdict);
         self.slot.publish(self.tally);
         if !survives {
             self.end(&Reply::Worn);

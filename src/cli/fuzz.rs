@@ -49,12 +49,24 @@ pub struct Fuzz {
     #[command(flatten)]
     pub(super) subject: SubjectOptions,
     #[command(flatten)]
-    reports: Reports,
+    pub(super) reports: Reports,
 }
 
 const NO_ASSEMBLER: &str = "has no assembler; `subjects/run llvm fuzz encoding` uses LLVM's";
 
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+/// The first interrupt sets the flag, to end the run with its report; a later one does not wait.
+pub(super) fn catch_interrupts() -> Result<&'static AtomicBool> {
+    static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+    let mut first = None;
+    ctrlc::set_handler(move || {
+        INTERRUPTED.store(true, Ordering::Relaxed);
+        // `timeout` sends its one signal twice: to the program, and to the program's group.
+        if first.get_or_insert_with(Instant::now).elapsed() > Duration::from_secs(1) {
+            std::process::exit(130);
+        }
+    })?;
+    Ok(&INTERRUPTED)
+}
 
 /// Some CI systems count their shards from 0 and some from 1, so 0 is the same as N.
 fn shard(text: &str) -> Result<u64, &'static str> {
@@ -88,15 +100,7 @@ impl Fuzz {
         }
         let targets = self.chosen(available, &kernels)?;
         let store = Store::open(&self.out)?;
-        // The first interrupt ends the run with its report; a later one does not wait for that.
-        // `timeout` sends its one signal twice: to the program, and to the program's group.
-        let mut first = None;
-        ctrlc::set_handler(move || {
-            INTERRUPTED.store(true, Ordering::Relaxed);
-            if first.get_or_insert_with(Instant::now).elapsed() > Duration::from_secs(1) {
-                std::process::exit(130);
-            }
-        })?;
+        let interrupted = catch_interrupts()?;
         let seed = self
             .seed
             .unwrap_or_else(|| RandomState::new().hash_one(()) % 1_000_000_000);
@@ -120,7 +124,7 @@ impl Fuzz {
             jobs: self.jobs.into(),
             store,
             reproducer,
-            interrupted: &INTERRUPTED,
+            interrupted,
         };
         self.reports.finish(campaign.run(sandbox)?)
     }

@@ -1,12 +1,14 @@
 //! `stridefuzz replay`
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::Result;
 use clap::Args;
 
 use super::cases::{CaseOptions, KnownOption, files_under};
 use super::{Reports, SubjectOptions};
+use crate::campaign::saved::Saved;
 use crate::campaign::{Outcome, Recorded, Reproducer, Sandbox, Tally};
 use crate::isolation::protocol::Request;
 use crate::known::Known;
@@ -33,7 +35,7 @@ pub struct Replay {
     #[command(flatten)]
     pub(super) subject: SubjectOptions,
     #[command(flatten)]
-    reports: Reports,
+    pub(super) reports: Reports,
 }
 
 impl Replay {
@@ -41,6 +43,7 @@ impl Replay {
         self.reports.prepare()?;
         let mut run = Run {
             options: &self.cases,
+            interrupted: super::fuzz::catch_interrupts()?,
             known: self.known.read()?,
             wants_coverage: self.reports.wants_coverage(),
             reproducer: self.subject.reproducer(),
@@ -59,6 +62,7 @@ impl Replay {
 
 struct Run<'a> {
     options: &'a CaseOptions,
+    interrupted: &'a AtomicBool,
     known: Known,
     wants_coverage: bool,
     reproducer: Reproducer,
@@ -71,7 +75,11 @@ impl Run<'_> {
     fn all(&mut self, paths: &[PathBuf]) -> Result<()> {
         self.cover(&Request::Survey)?;
         paths.iter().try_for_each(|path| self.path(path))?;
-        self.note_stale();
+        if self.interrupted.load(Relaxed) {
+            (self.outcome.unchecked).insert("not checked: the run was interrupted".into());
+        } else {
+            self.note_stale();
+        }
         self.cover(&Request::Coverage)
     }
 
@@ -88,6 +96,10 @@ impl Run<'_> {
         let (name, before) = (path.display().to_string(), self.outcome.tally);
         let files = files_under(path).map_err(|error| self.unreadable(path, &error));
         for file in files.unwrap_or_default() {
+            if self.interrupted.load(Relaxed) {
+                break;
+            }
+            self.note_subject(&file);
             match self.options.load(&file, &mut self.sandbox) {
                 Ok(Some(case)) => self.case(case, file, &name)?,
                 Ok(None) => {}
@@ -109,6 +121,19 @@ impl Run<'_> {
         }
         self.outcome.targets.push((name, tally));
         Ok(())
+    }
+
+    /// A finding that passes on another subject has not been fixed.
+    fn note_subject(&mut self, file: &Path) {
+        let own = self.reproducer.subject();
+        if let Ok(saved) = Saved::read(file)
+            && saved.says("subject", &own) == Some(false)
+            && let Some(other) = saved.subject()
+        {
+            (self.outcome.notes).insert(format!(
+                "a case that was found with `{other}` was replayed with `{own}`"
+            ));
+        }
     }
 
     fn unreadable(&mut self, path: &Path, error: &anyhow::Error) {

@@ -2,7 +2,8 @@
 
 use std::ops::AddAssign;
 
-use crate::{Case, Verdict, family};
+use crate::known::Known;
+use crate::{Case, Verdict, family, kernel};
 
 /// How each family ends its reason for a huge case that ran, but left no value to compare.
 const NO_VALUES: &str = "could be compared";
@@ -19,12 +20,16 @@ pub struct Tally {
     pub huge_inconclusive: u64,
     /// Those of them that ran to their end and broke no rule, but left no value to compare.
     pub huge_safe: u64,
+    /// In a campaign, the compared cases that stopped at a known finding.
+    pub known: u64,
+    /// In a campaign, not zero if some valid case agreed that was not empty.
+    pub passed: u64,
     /// Not run, for being like a recorded crash. These are not cases.
     pub avoided: u64,
 }
 
 impl Tally {
-    pub const FIELDS: usize = 8;
+    pub const FIELDS: usize = 10;
 
     pub fn fields(&mut self) -> [&mut u64; Self::FIELDS] {
         [
@@ -35,6 +40,8 @@ impl Tally {
             &mut self.inconclusive,
             &mut self.huge_inconclusive,
             &mut self.huge_safe,
+            &mut self.known,
+            &mut self.passed,
             &mut self.avoided,
         ]
     }
@@ -48,6 +55,27 @@ impl Tally {
 
     pub fn cases(&self) -> u64 {
         self.compared + self.unsupported + self.inconclusive
+    }
+
+    /// Like [`Tally::count`], for a campaign's case of this weight.
+    pub fn count_among(&mut self, known: &Known, case: &Case, weight: usize, verdict: &Verdict) {
+        self.count(case, verdict);
+        match verdict {
+            // One is enough to know, and a kernel case has to be planned again to tell.
+            Verdict::Agree(agreement) if self.passed == 0 && !agreement.refused && weight > 0 => {
+                self.passed +=
+                    u64::from(!matches!(case, Case::Kernel(case) if !kernel::is_launched(case)));
+            }
+            Verdict::Finding(finding) => {
+                self.known += u64::from(known.issue(case, finding).is_some())
+            }
+            _ => {}
+        }
+    }
+
+    /// Whether so many cases were compared, and all were refusals, that it is not by chance.
+    pub fn is_all_refusals(&self) -> bool {
+        self.refused >= 10 && self.refused == self.compared
     }
 
     pub fn count(&mut self, case: &Case, verdict: &Verdict) {

@@ -51,6 +51,11 @@ pub fn profile(case: &KernelCase) -> Profile {
     }
 }
 
+/// A case with a zero in its grid runs nothing.
+pub fn is_launched(case: &KernelCase) -> bool {
+    with_plan(case, |plan| !plan.geometry.is_skipped())
+}
+
 pub fn simpler(case: &KernelCase) -> Vec<KernelCase> {
     with_plan(case, |plan| {
         // A refused launch costs nothing to check, and its accepted neighbours cost the most.

@@ -29,7 +29,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
-pub(crate) use case::{describe, profile, simpler};
+pub(crate) use case::{describe, is_launched, profile, simpler};
 pub use draft::draft;
 pub use export::export;
 use stridefuzz_oracles::Case;

@@ -23,8 +23,9 @@ pub struct Known {
     entries: Vec<Entry>,
 }
 
-/// A finding's cause, and its issue if it is known.
-pub(crate) type Identity = (String, Option<String>);
+/// A finding's cause, its issue if it is known, and its kernel file. A cause names sources without
+/// their folders, so those of two kernel files may be alike.
+pub(crate) type Identity = (String, Option<String>, Option<String>);
 
 /// All the keys that are given must match.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -64,7 +65,8 @@ impl Known {
 
     /// What makes findings one. A new bug may share its cause with a known one.
     pub(crate) fn identity(&self, case: &Case, finding: &Finding) -> Identity {
-        (finding.cause(), self.issue(case, finding).map(String::from))
+        let issue = self.issue(case, finding).map(String::from);
+        (finding.cause(), issue, kernel_file(case).cloned())
     }
 
     /// The verdict on `case` as a step in shrinking `failing`, which must stay new if it is new.
@@ -108,6 +110,13 @@ impl Known {
             .filter(|(_, entry)| !is_met(entry))
             .map(|(number, entry)| (number, entry.issue.as_str()))
             .collect()
+    }
+}
+
+pub(crate) fn kernel_file(case: &Case) -> Option<&String> {
+    match case {
+        Case::Kernel(case) => Some(&case.file),
+        _ => None,
     }
 }
 

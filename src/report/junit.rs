@@ -54,7 +54,7 @@ fn error(class: &str, why: &str) -> TestCase {
 fn targets(outcome: &Outcome) -> Vec<TestCase> {
     let has_failed = |name: &String| {
         let mut findings = outcome.findings.iter();
-        findings.any(|one| one.target == *name && one.issue.is_none())
+        findings.any(|one| one.is_of(name) && one.issue.is_none())
     };
     let targets = outcome.targets.iter().filter(|(name, _)| !has_failed(name));
     let tests = targets.map(|(name, tally)| {

@@ -55,7 +55,7 @@ fn table(head: &str, rows: impl Iterator<Item = String>) -> String {
 
 fn targets(outcome: &Outcome) -> String {
     let rows = outcome.targets.iter().map(|(name, tally)| {
-        let found = outcome.findings.iter().filter(|one| one.target == *name);
+        let found = outcome.findings.iter().filter(|one| one.is_of(name));
         format!(
             "| {} | {} | {} | {} | {} |",
             escaped(&inert(name)),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use stridefuzz_oracles::{Case, scramble};
 
-use crate::isolation::{Launch, Sandbox, cases, investigate};
+use crate::isolation::{Launch, Sandbox, Tally, cases, investigate};
 use crate::known::Known;
 use crate::report::{describe, printable};
 use crate::{Device, Failing, Finding, Kind, Verdict, family};
@@ -29,7 +29,9 @@ pub struct Plan {
 
 /// How a case ends that does not fail the test.
 enum Ending {
-    Agreed,
+    Agreed {
+        refused: bool,
+    },
     Known(Box<Finding>),
     /// There is no verdict, for this reason.
     Open(String),
@@ -80,7 +82,7 @@ impl Plan {
 impl Supervisor {
     /// How many of a target's seeded cases agree. It stops at the first new finding.
     fn search(&mut self, target: &str, count: usize, seed: u64) -> Result<usize> {
-        let (mut made, mut agreed) = (0, 0);
+        let (mut made, mut agreed, mut refusals) = (0, 0, 0);
         let mut last_reason = "none could be made".to_owned();
         for attempt in 0..count.saturating_mul(TRIES_PER_CASE) {
             if made == count {
@@ -96,7 +98,10 @@ impl Supervisor {
             }
             made += 1;
             match self.check(&case)? {
-                Ending::Agreed => agreed += 1,
+                Ending::Agreed { refused } => {
+                    agreed += 1;
+                    refusals += u64::from(refused);
+                }
                 Ending::Open(why) => last_reason = why,
                 Ending::Known(finding) => {
                     if finding.kind == Kind::Hang {
@@ -111,6 +116,15 @@ impl Supervisor {
             agreed > 0,
             "no case of `{target}` was compared: {}",
             printable(&last_reason)
+        );
+        let tally = Tally {
+            compared: agreed as u64,
+            refused: refusals,
+            ..Tally::default()
+        };
+        ensure!(
+            !tally.is_all_refusals(),
+            "no value of `{target}` was compared: every case that agrees is a refusal"
         );
         println!("{target}: {agreed} of {made} cases agree");
         Ok(agreed)
@@ -142,7 +156,7 @@ impl Supervisor {
         };
         let name = || file.display().to_string();
         match self.check(&case).with_context(name)? {
-            Ending::Agreed | Ending::Known(_) => Ok(true),
+            Ending::Agreed { .. } | Ending::Known(_) => Ok(true),
             // One corpus serves subjects of every family.
             Ending::Open(why) if why == lacks(&format!("{} cases", case.family())) => Ok(false),
             // A case that someone wrote down is meant to get a verdict; a raw input is not.
@@ -153,7 +167,9 @@ impl Supervisor {
 
     fn check(&mut self, case: &Case) -> Result<Ending> {
         Ok(match self.sandbox.check(case)? {
-            Verdict::Agree(_) => Ending::Agreed,
+            Verdict::Agree(agreement) => Ending::Agreed {
+                refused: agreement.refused,
+            },
             Verdict::Unsupported(what) => Ending::Open(lacks(&what)),
             Verdict::Inconclusive(why) => Ending::Open(why),
             Verdict::Unmodelled(what) => bail!("not checked: {what}\n\n{case}"),

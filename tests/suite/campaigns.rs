@@ -135,3 +135,117 @@ fn merged_findings_still_lead_to_their_kernel_file() {
     ];
     assert_says(stridefuzz(folder, &corpus), 1, "divide-by-zero");
 }
+
+/// Changes the text of a file in `folder`.
+fn edit(folder: &Path, file: &str, old: &str, new: &str) {
+    let text = fs::read_to_string(folder.join(file)).unwrap();
+    assert!(text.contains(old), "{text}");
+    fs::write(folder.join(file), text.replace(old, new)).unwrap();
+}
+
+const SAVED: &str = "stridefuzz-out/findings/group_mean-divide-by-zero.case";
+
+fn count_saved(folder: &Path, out: &str) -> usize {
+    fs::read_dir(folder.join(out).join("findings"))
+        .unwrap()
+        .count()
+}
+
+#[test]
+fn a_known_finding_that_stops_every_case_is_no_pass() {
+    let folder = tempdir().unwrap();
+    let folder = folder.path();
+    fs::write(folder.join("known.toml"), "[[known]]\nissue = 'i'").unwrap();
+    let arguments = ["faulty.toml", "--known", "known.toml"];
+    kernel_file(folder, "faulty", "group_mean", "L < 1000");
+    assert_says(fuzz(folder, &arguments), 0, "stopped at a known finding");
+    // Without a group nothing is launched, which shows nothing.
+    kernel_file(folder, "faulty", "group_mean", "L == 0 && G < 100");
+    assert_says(
+        fuzz(folder, &arguments),
+        3,
+        "no case of group_mean got past",
+    );
+}
+
+#[test]
+fn kernel_files_whose_sources_have_one_name_keep_their_own_findings() {
+    let folder = tempdir().unwrap();
+    let folder = folder.path();
+    for name in ["a", "b"] {
+        fs::create_dir(folder.join(name)).unwrap();
+        kernel_file(&folder.join(name), "faulty", "group_mean", "L < 9 && G < 9");
+        for out in ["in-turn", &format!("{name}-out")] {
+            assert_eq!(
+                fuzz(folder, &[&format!("{name}/faulty.toml"), "--out", out]).status,
+                1
+            );
+        }
+    }
+    assert_says(
+        fuzz(folder, &["a/faulty.toml", "b/faulty.toml"]),
+        1,
+        "2 findings",
+    );
+    edit(folder, SAVED, "\n", "  \n");
+    assert_eq!(
+        stridefuzz(
+            folder,
+            &["merge", "a-out", "b-out", "stridefuzz-out", "--out", "all"]
+        )
+        .status,
+        0
+    );
+    assert_eq!(
+        ["in-turn", "stridefuzz-out", "all"].map(|out| count_saved(folder, out)),
+        [2; 3]
+    );
+}
+
+#[test]
+fn one_cause_fails_every_target_that_meets_it() {
+    let folder = tempdir().unwrap();
+    let folder = folder.path();
+    kernel_file(folder, "faulty", "vec_add", "N < 100");
+    let table = fs::read_to_string(folder.join("faulty.toml")).unwrap();
+    let twin = table.replace("[vec_add]", "[twin]\nentry = 'vec_add'");
+    fs::write(folder.join("faulty.toml"), format!("{table}\n{twin}")).unwrap();
+    assert_says(
+        fuzz(folder, &["faulty.toml", "--junit", "run.xml"]),
+        1,
+        "1 finding",
+    );
+    let report = fs::read_to_string(folder.join("run.xml")).unwrap();
+    assert_eq!(
+        report.matches("<testcase").count(),
+        report.matches("<failure").count(),
+        "{report}"
+    );
+}
+
+#[test]
+fn a_saved_finding_outlasts_another_cause_and_a_lost_kernel_file() {
+    let folder = tempdir().unwrap();
+    let folder = folder.path();
+    kernel_file(folder, "faulty", "group_mean", "L < 9 && G < 9");
+    assert_eq!(fuzz(folder, &["faulty.toml"]).status, 1);
+    edit(folder, SAVED, "# cause: ", "# cause: an earlier ");
+    let before = fs::read(folder.join(SAVED)).unwrap();
+    for _ in 0..2 {
+        assert_says(
+            fuzz(folder, &["faulty.toml"]),
+            1,
+            "now fails by another cause",
+        );
+        assert_eq!(count_saved(folder, "stridefuzz-out"), 2);
+    }
+    assert_eq!(fs::read(folder.join(SAVED)).unwrap(), before);
+
+    fs::remove_file(folder.join("faulty.toml")).unwrap();
+    kernel_file(folder, "correct", "group_mean", "L < 9 && G < 9");
+    assert_says(
+        fuzz(folder, &["correct.toml"]),
+        3,
+        "cannot find the kernel file",
+    );
+}

@@ -75,10 +75,14 @@ fn wrong_usage_names_its_cause() {
     fs::write(folder.path().join("good.case"), CASE).unwrap();
     fs::write(folder.path().join("typo.case"), CASE.replace("sum", "sun")).unwrap();
     fs::write(folder.path().join("new.case"), CASE.replace('1', "99")).unwrap();
+    fs::create_dir(folder.path().join("empty")).unwrap();
+    fs::write(folder.path().join("empty/format.txt"), "").unwrap();
     fs::write(folder.path().join("crash-0"), [1, 2, 3]).unwrap();
-    let cases: [(&[&str], &str); 12] = [
+    let cases: [(&[&str], &str); 14] = [
         (&["fuzz", "--shard", "3/2"], "I from 1 to N"),
         (&["replay", "--known", "none.toml"], "cannot read none.toml"),
+        (&["merge", "typo.toml"], "cannot find typo.toml"),
+        (&["fuzz", "--out", "empty"], "format.txt is damaged"),
         (&["merge", "."], "not the --out folder of a campaign"),
         (&["fuzz", "--device", "cuda"], "CUDA"),
         (&["replay", "--device", "cuda", "good.case"], "CUDA"),

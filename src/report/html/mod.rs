@@ -33,7 +33,7 @@ pub fn render(outcome: &Outcome, listing: &Listing, time: Duration) -> Result<St
             refused => tally.refused,
             unsupported => tally.unsupported,
             inconclusive => tally.inconclusive,
-            findings => outcome.findings.iter().filter(|one| one.target == *name).count(),
+            findings => outcome.findings.iter().filter(|one| one.is_of(name)).count(),
         }
     });
     let lines = |text: &String| visible_lines(text);

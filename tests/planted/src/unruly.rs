@@ -4,8 +4,8 @@ use std::hint::black_box;
 use std::process::Command;
 use std::sync::Mutex;
 
-use stridefuzz::SubjectError;
 use stridefuzz::array::{Host, Layout, Op, Subject};
+use stridefuzz::{SubjectError, Unsupported};
 
 use crate::strided::{Bug, Strided, Tensor};
 
@@ -13,6 +13,8 @@ pub struct Unruly {
     library: Strided,
     vice: fn(usize),
     calls: usize,
+    /// Whether it says that it lacks whatever it does not refuse.
+    lacks_all: bool,
 }
 
 /// Tells a test that the subject has reached the state that it waits for.
@@ -51,6 +53,13 @@ impl Unruly {
                     });
                 }
             },
+            "waits-for-a-test" => |_| {
+                signal_test();
+                while std::path::Path::new("ready").exists() {
+                    std::thread::sleep(std::time::Duration::from_millis(5));
+                }
+            },
+            "only-refuses" => |_| {},
             "tires" => |calls| assert!(calls != 50, "the fiftieth call fails"),
             _ => return None,
         };
@@ -58,6 +67,7 @@ impl Unruly {
             library: Strided(Bug::None),
             vice,
             calls: 0,
+            lacks_all: name == "only-refuses",
         })
     }
 }
@@ -76,7 +86,11 @@ impl Subject for Unruly {
     }
 
     fn apply(&mut self, op: &Op, x: &[&Tensor]) -> Result<Tensor, SubjectError> {
-        self.library.apply(op, x)
+        let result = self.library.apply(op, x);
+        match self.lacks_all && matches!(op, Op::Reshape(_)) {
+            true => Err(Unsupported("valid requests".into()).into()),
+            false => result,
+        }
     }
 
     fn download(&mut self, x: &Tensor) -> Result<Host, SubjectError> {

@@ -187,6 +187,11 @@ fn subjects_that_share_a_folder_keep_their_own_findings() {
             1
         );
     }
+    let (_, output) = run.again(&["replay", FINDINGS]);
+    assert!(
+        output.contains("found with `run other` was replayed with `planted`"),
+        "{output}"
+    );
     let both = run.files(FINDINGS);
     assert!(both.len() == 2 && first.iter().all(|(name, text)| both[name] == *text));
 }

@@ -211,7 +211,13 @@ fn a_read_only_folder_is_refused_and_left_as_it_was() {
         let mut command = run.command(if is_root { "setpriv" } else { "env" });
         command.args(is_root.then_some("--bounding-set=-dac_override"));
         let (status, output) = crate::output(command.args([PLANTED, "fuzz", "reshape"]));
+        let old = format!("{folder}/{}", run.files(folder).keys().next().unwrap());
+        let (_, refusal) = crate::output(command.args(["--out", "other", "--json", &old]));
         set_mode(0o755);
+        assert!(
+            refusal.starts_with(&format!("error: cannot write {old}")),
+            "{refusal}"
+        );
         assert!(
             status == 2 && output.contains(&format!("cannot write to {folder}")),
             "{output}"
@@ -337,4 +343,40 @@ fn a_subject_that_never_returns_ends_with_its_supervisor_and_so_does_its_child()
         assert!(campaign.processes().len() >= 3);
         assert_ne!(campaign.stop(name), Some(0));
     }
+}
+
+#[test]
+fn an_interrupted_replay_writes_its_report() {
+    let run = Run::new("unruly:waits-for-a-test");
+    run.write(
+        "a.case",
+        "stridefuzz 1 array\ntranspose(input(f32, [2, 3]))",
+    );
+    let mut command = run.command(PLANTED);
+    command.args(["replay", "a.case", "a.case", "--json", "report.json"]);
+    let mut replay = command.stdout(Stdio::null()).spawn().unwrap();
+    let ready = run.folder.path().join("ready");
+    wait_until("the case runs", || ready.exists());
+    assert!(signal("INT", replay.id()));
+    wait_until("the replay ends", || {
+        std::thread::sleep(Duration::from_millis(500));
+        let _ = fs::remove_file(&ready);
+        replay.try_wait().unwrap().is_some()
+    });
+    assert_eq!(replay.wait().unwrap().code(), Some(3));
+    assert!(
+        run.read_report()["unchecked"]
+            .to_string()
+            .contains("interrupted")
+    );
+}
+
+#[test]
+fn a_subject_that_only_refuses_is_no_pass() {
+    let run = Run::fuzz("unruly:only-refuses", "reshape", 1000);
+    assert!(
+        run.status == 3 && run.stdout.contains("was a refusal"),
+        "{}",
+        run.stdout
+    );
 }
