@@ -177,7 +177,8 @@ impl Entry {
 
     /// Fails unless the table's arguments fit the kernel's parameters.
     pub fn check_signature(&self, spec: &Spec, gpu: &VirtualGpu) -> Result<()> {
-        let kernels = inspect(gpu, &self.ptx, &spec.source.0)?;
+        let kernels =
+            (gpu.inspect_named(&self.ptx, &self.name)).map_err(malformed(&spec.source.0))?;
         let kernel = kernels
             .iter()
             .find(|kernel| kernel.name == self.name)
@@ -187,8 +188,11 @@ impl Entry {
 }
 
 pub fn inspect(gpu: &VirtualGpu, ptx: &str, source: &std::path::Path) -> Result<Vec<KernelInfo>> {
-    gpu.inspect(ptx)
-        .map_err(|(line, why)| anyhow!("{}: PTX line {line}: {why}", source.display()))
+    gpu.inspect(ptx).map_err(malformed(source))
+}
+
+fn malformed(source: &std::path::Path) -> impl Fn((u32, String)) -> anyhow::Error {
+    move |(line, why)| anyhow!("{}: PTX line {line}: {why}", source.display())
 }
 
 /// What a parameter can be declared as, going by its PTX type.
