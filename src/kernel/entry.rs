@@ -166,8 +166,10 @@ impl Entry {
 
     /// The table's conventions, with what the compiler's flags add to them.
     pub fn conventions(&self, spec: &Spec) -> Conventions {
-        // The accurate functions use approximations that flush, but they scale around that.
-        let flushes = |word: &str| word.contains(".ftz") && !word.contains(".approx");
+        // CUDA's accurate functions use approximations that flush, but they scale around that.
+        // Triton uses them bare.
+        let is_bare = |word: &str| !word.contains(".approx") || !spec.builds.is_empty();
+        let flushes = |word: &str| word.contains(".ftz") && is_bare(word);
         Conventions {
             flushes_subnormals: self.ptx.split_whitespace().any(flushes),
             tf32_products: self.ptx.contains(".tf32.tf32"),

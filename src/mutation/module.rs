@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
+use stridefuzz_oracles::scramble;
 use stridefuzz_vgpu::VirtualGpu;
 
 use super::faults::{self, Fault};
@@ -20,6 +21,8 @@ pub struct Module {
 pub struct Mutant {
     /// Mangled.
     pub kernel: String,
+    /// Tells apart the compiled forms of a Triton kernel, which share its name.
+    pub form: Option<String>,
     pub fault: Fault,
     pub ptx_line: u32,
     pub original: String,
@@ -45,7 +48,8 @@ impl Mutant {
             mutated,
             ..
         } = self;
-        hash(format!("{kernel} {ptx_line} {original} {mutated}").as_bytes())
+        let form = self.form.as_deref().unwrap_or_default();
+        hash(format!("{kernel}{form} {ptx_line} {original} {mutated}").as_bytes())
     }
 
     /// Its module's text with the fault. Every line keeps its number.
@@ -164,6 +168,7 @@ impl Module {
                         mutants.extend(faults::plant(statement).into_iter().map(
                             |(fault, mutated)| Mutant {
                                 kernel: kernel.clone(),
+                                form: None,
                                 fault,
                                 ptx_line: line.number,
                                 original: Vec::from_iter(statement.split_whitespace()).join(" "),
@@ -177,6 +182,13 @@ impl Module {
                     }
                 }
             }
+        }
+        if own.iter().any(|file| file.ends_with(".py")) {
+            let code = mutants.iter().fold(0, |code, it| scramble(code ^ it.id()));
+            let form = format!("{:06x}", code >> 40);
+            mutants
+                .iter_mut()
+                .for_each(|it| it.form = Some(form.clone()));
         }
         Ok(mutants)
     }

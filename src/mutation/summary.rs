@@ -87,7 +87,13 @@ impl Display for Judged {
             (Fate::NeverReached, _) => "never reached".into(),
             (_, cases) => format!("survived {cases} cases"),
         };
-        let kernel = printable(&source::demangle(kernel));
+        let mut kernel = printable(&source::demangle(kernel));
+        kernel.extend(
+            self.mutant
+                .form
+                .iter()
+                .map(|form| format!(" (form {form})")),
+        );
         let change = match mutated.as_str() {
             "" => format!("without {original}"),
             _ => format!("{original}  =>  {mutated}"),

@@ -1,7 +1,9 @@
 //! Triton kernels, from their source. `$PYTHON` must have Triton.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use serde_json::Value;
 use tempfile::{TempDir, tempdir};
@@ -165,4 +167,82 @@ fn mistakes_are_named() {
             "{output:?}"
         );
     }
+}
+
+#[test]
+#[ignore = "needs Triton"]
+fn whatever_sets_a_constant_is_run_and_noticed() {
+    let (folder, draft) = drafted();
+    let folder = folder.path();
+    let settings = "\
+import absent_module, os
+FACTOR = tl.constexpr(1)
+def configure():
+    global FACTOR
+    FACTOR = tl.constexpr(int(os.environ.get('FACTOR') or open('factor.txt').read()))
+configure()
+absent_module.benchmark()
+";
+    let source = DOUBLE.replace("from factor import FACTOR\n", settings);
+    fs::write(folder.join("double.py"), source).unwrap();
+    fs::write(folder.join("double.toml"), draft).unwrap();
+    let status = |variable: &str| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_stridefuzz"));
+        let out = tempdir().unwrap();
+        command.args([
+            "fuzz",
+            "double.toml",
+            "--cases",
+            "20",
+            "--seed",
+            "1",
+            "--out",
+        ]);
+        let command = command
+            .arg(out.path())
+            .current_dir(folder)
+            .env("FACTOR", variable);
+        Output::of(command).status
+    };
+    fs::write(folder.join("factor.txt"), "2").unwrap();
+    assert_eq!([status("2"), status("3"), status("")], [0, 1, 0]);
+    fs::write(folder.join("factor.txt"), "30").unwrap();
+    assert_eq!(status(""), 1);
+}
+
+#[test]
+#[ignore = "needs Triton"]
+fn a_root_may_flush_subnormals() {
+    let (folder, draft) = drafted();
+    let load = "tl.load(source, at < n_elements)";
+    let source = DOUBLE.replace(
+        &format!("FACTOR * {load}"),
+        &format!("tl.sqrt(tl.abs({load}))"),
+    );
+    let table = draft.replacen("[n_elements]", "[n_elements] values any", 1);
+    let table = table.replace("2 * x_ptr", "sqrt(abs(x_ptr))");
+    fs::write(folder.path().join("double.py"), source).unwrap();
+    fs::write(folder.path().join("double.toml"), table).unwrap();
+    let output = fuzz(folder.path(), Path::new("double.toml"), "300");
+    assert_eq!(output.status, 0, "{output:?}");
+}
+
+#[test]
+#[ignore = "needs Triton"]
+fn each_compiled_form_has_its_own_mutants() {
+    let (folder, draft) = drafted();
+    fs::write(folder.path().join("double.toml"), draft).unwrap();
+    let arguments = [
+        "mutate",
+        "double.toml",
+        "--budget",
+        "1ms",
+        "--json",
+        "report.json",
+    ];
+    assert_eq!(stridefuzz(&folder, &arguments).status, 0);
+    let report = report(folder.path());
+    let mutants = report["mutants"].as_array().unwrap();
+    let forms: BTreeSet<_> = mutants.iter().map(|it| it["form"].as_str()).collect();
+    assert!(forms.len() == 2 && !forms.contains(&None), "{forms:?}");
 }

@@ -2,24 +2,25 @@
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::entropy::hash;
 use crate::kernel::compile::{cache_file, read, store};
 
 macro_rules! scripts {
     ($($name:literal),*) => { [$(($name, include_str!($name))),*] };
 }
 
-const SCRIPTS: [(&str, &str); 6] = scripts![
+const SCRIPTS: [(&str, &str); 7] = scripts![
     "triton_main.py",
     "triton_compile.py",
     "triton_draft.py",
     "triton_launches.py",
     "triton_load.py",
+    "triton_slice.py",
     "triton_trace.py"
 ];
 
@@ -36,22 +37,38 @@ pub struct Mistake {
 #[derive(Deserialize)]
 struct Reply<T> {
     result: Result<T, Mistake>,
-    /// Every module that was imported.
+    inputs: Inputs,
+}
+
+/// All that Python read on the way to a reply.
+#[derive(Deserialize)]
+struct Inputs {
     files: Vec<PathBuf>,
+    variables: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Remembered {
-    stamps: Vec<Option<(u64, SystemTime)>>,
+    stamp: u64,
     reply: String,
 }
 
-fn stamps(files: &[PathBuf]) -> Vec<Option<(u64, SystemTime)>> {
-    let stamp = |file: &PathBuf| {
-        let facts = file.metadata().ok()?;
-        Some((facts.len(), facts.modified().ok()?))
-    };
-    files.iter().map(stamp).collect()
+impl Inputs {
+    /// Changes when one of them does.
+    fn stamp(&self) -> u64 {
+        let stamp = |file: &PathBuf| {
+            let facts = file.metadata().ok()?;
+            Some((facts.len(), facts.modified().ok()?))
+        };
+        let files: Vec<_> = self.files.iter().map(stamp).collect();
+        // A worker differs from its supervisor in this program's own variables.
+        let theirs = self
+            .variables
+            .iter()
+            .filter(|it| !it.starts_with("STRIDEFUZZ"));
+        let variables: Vec<_> = theirs.map(std::env::var_os).collect();
+        hash(format!("{files:?} {variables:?}").as_bytes())
+    }
 }
 
 /// Has `triton_main.py` do a task. The request names the `source` that it is about.
@@ -75,7 +92,7 @@ pub fn ask<T: DeserializeOwned>(
     let recall = |path| {
         let remembered: Remembered = serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
         let reply: Reply<T> = serde_json::from_str(&remembered.reply).ok()?;
-        (stamps(&reply.files) == remembered.stamps).then_some(reply.result)
+        (reply.inputs.stamp() == remembered.stamp).then_some(reply.result)
     };
     if let Some(result) = cached.as_ref().and_then(recall) {
         return Ok(result);
@@ -84,7 +101,7 @@ pub fn ask<T: DeserializeOwned>(
     let reply: Reply<T> = serde_json::from_str(&text)?;
     if let (Some(path), Ok(_)) = (cached, &reply.result) {
         let remembered = Remembered {
-            stamps: stamps(&reply.files),
+            stamp: reply.inputs.stamp(),
             reply: text,
         };
         // Without a cache it is only slower.

@@ -11,8 +11,7 @@ import tokenize
 from pathlib import Path
 from typing import Any
 
-# Changing these changes what later imports find and do.
-SETTINGS = ("sys.path", "os.environ")
+from triton_slice import names_read, needed_for
 
 
 class Mistake(Exception):
@@ -34,59 +33,6 @@ def kernels_in(tree: ast.Module) -> list[ast.FunctionDef]:
 
     functions = [node for node in tree.body if isinstance(node, ast.FunctionDef)]
     return [node for node in functions if any(map(is_jit, node.decorator_list))]
-
-
-def names_read(scope: symtable.SymbolTable) -> set[str]:
-    """The globals that a scope and those within it read."""
-    is_top = scope.get_type() == "module"
-    used = [symbol for symbol in scope.get_symbols() if symbol.is_referenced()]
-    own = {symbol.get_name() for symbol in used if is_top or symbol.is_global()}
-    return own.union(*map(names_read, scope.get_children()))
-
-
-def places_changed(node: ast.AST) -> set[str]:
-    """What a statement may change in place, as `configs.append(x)` and `sizes[0] = x` do."""
-    if isinstance(node, ast.FunctionDef | ast.ClassDef):
-        return set()
-    is_call = isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)
-    is_store = isinstance(node, ast.Subscript | ast.Attribute) and isinstance(node.ctx, ast.Store)
-    if is_call or is_store:
-        return {ast.unparse(node).split("(")[0].split("[")[0]}
-    return set().union(*map(places_changed, ast.iter_child_nodes(node)))
-
-
-class Statement:
-    def __init__(self, node: ast.stmt) -> None:
-        scope = symtable.symtable(ast.unparse(node), "<statement>", "exec")
-        symbols = scope.get_symbols()
-        self.node = node
-        self.reads = names_read(scope)
-        self.binds = {s.get_name() for s in symbols if s.is_assigned() or s.is_imported()}
-        assigned = {s.get_name() for s in symbols if s.is_assigned() and not s.is_namespace()}
-        self.variables = assigned
-        places = places_changed(node)
-        self.changes = {place.split(".")[0] for place in places}
-        self.is_always_needed = any(place.startswith(SETTINGS) for place in places) or (
-            isinstance(node, ast.ImportFrom)
-            and (node.module == "__future__" or node.names[0].name == "*")
-        )
-
-
-def needed_for(tree: ast.Module, names: set[str]) -> list[ast.stmt]:
-    statements = [Statement(node) for node in tree.body]
-    variables = set().union(*(statement.variables for statement in statements))
-    while True:
-        kept = [
-            statement
-            for statement in statements
-            if statement.is_always_needed
-            or statement.binds & names
-            or statement.changes & variables & names
-        ]
-        wanted = names.union(*(statement.reads for statement in kept))
-        if wanted == names:
-            return [statement.node for statement in kept]
-        names = wanted
 
 
 def load(path: Path, expressions: list[str]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import os
 import sys
 import traceback
 from pathlib import Path
@@ -22,9 +23,29 @@ def answer(task: str, request: dict[str, Any]) -> Any:
     return compile_all(request)
 
 
+def watch_inputs() -> tuple[set[str], set[str]]:
+    """Sets that collect the files and the variables that are read from now on."""
+    files: set[str] = set()
+    variables: set[str] = set()
+
+    def note_file(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and not isinstance(arguments[0], int):
+            files.add(os.fsdecode(arguments[0]))
+
+    def look_up(environment: Any, name: Any) -> Any:
+        variables.add(os.fsdecode(name))
+        return plain_look_up(environment, name)
+
+    sys.addaudithook(note_file)
+    plain_look_up = type(os.environ).__getitem__
+    type(os.environ).__getitem__ = look_up  # type: ignore[method-assign]
+    return files, variables
+
+
 def main() -> None:
     task, request, reply = sys.argv[1:]
     own = str(Path(__file__).parent)
+    files, variables = watch_inputs()
     try:
         result = {"Ok": answer(task, json.loads(Path(request).read_bytes()))}
     except Mistake as mistake:
@@ -34,10 +55,12 @@ def main() -> None:
         theirs = [frame for frame in frames if not frame.filename.startswith((own, "<frozen"))]
         lines = traceback.format_list(theirs[-3:]) + traceback.format_exception_only(error)
         result = {"Err": {"key": "source", "message": "Python says:\n" + "".join(lines).rstrip()}}
-    # Whatever was imported may have shaped the code.
-    files = [vars(module).get("__file__") for module in list(sys.modules.values()) if module]
-    imported = [file for file in files if isinstance(file, str) and not file.startswith(own)]
-    Path(reply).write_text(json.dumps({"result": result, "files": imported}))
+    # Whatever was read may have shaped the code.
+    modules = [vars(module).get("__file__") for module in list(sys.modules.values()) if module]
+    files |= {file for file in modules if isinstance(file, str)}
+    lasting = [file for file in files if not file.startswith((own, "/dev/", "/proc/", "/sys/"))]
+    inputs = {"files": lasting, "variables": list(variables)}
+    Path(reply).write_text(json.dumps({"result": result, "inputs": inputs}))
 
 
 main()
