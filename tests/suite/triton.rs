@@ -231,7 +231,9 @@ fn a_root_may_flush_subnormals() {
 #[ignore = "needs Triton"]
 fn each_compiled_form_has_its_own_mutants() {
     let (folder, draft) = drafted();
-    fs::write(folder.path().join("double.toml"), draft).unwrap();
+    // With several elements to a thread, aligned sizes bring vector loads.
+    let table = draft.replace("BLOCK = 128", "BLOCK = 512");
+    fs::write(folder.path().join("double.toml"), table).unwrap();
     let arguments = [
         "mutate",
         "double.toml",

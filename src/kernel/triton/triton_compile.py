@@ -107,6 +107,16 @@ def build(kernel: Kernel, constants: Constants, multiples: list[str]) -> dict[st
     }
 
 
+def forms(
+    kernel: Kernel, constants: Constants, conditions: list[str], sizes: list[str]
+) -> list[dict[str, Any]]:
+    """The form for any sizes, after that for multiples of 16 if its code is other code."""
+    general = build(kernel, constants, []) | {"when": conditions}
+    when = conditions + [f"{size} % 16 == 0" for size in sizes]
+    special = build(kernel, constants, sizes) | {"when": when} if sizes else general
+    return [general] if special["ptx"] == general["ptx"] else [special, general]
+
+
 def takes_hints(param: Any) -> bool:
     return not (param.do_not_specialize or param.do_not_specialize_on_alignment)
 
@@ -154,32 +164,32 @@ def compile_all(request: dict[str, Any]) -> dict[str, Any]:
         if param.name in kernel.arguments
     ]
     sizes = [arg.name for param, arg in passed if arg.is_size and takes_hints(param)]
-    hinted = [sizes, []] if sizes else [[]]
+    each = 2 if sizes else 1
     plans = []
     for chosen, config in kernel.configs():
         plans.append(kernel.launches(chosen, config))
-        if sum(map(len, plans)) * len(hinted) > MAX_BUILDS:
+        if sum(map(len, plans)) * each > MAX_BUILDS:
             message = f"a kernel is limited to {MAX_BUILDS} compiled forms"
             raise Mistake("constants", f"{message}; settle some of its constants in `constants`")
-    if (count := sum(map(len, plans)) * len(hinted)) > 4:
+    if (count := sum(map(len, plans)) * each) > 4:
         print(f"compiling {count} forms of {request['entry']} with Triton", file=sys.__stderr__)
 
     configs, unfit = [], Unfit("constants", "the autotuner prunes every config")
     for plan in plans:
         builds, launches = [], []
         for conditions, constants in plan:
+            if constants is None:
+                continue
             try:
-                for multiples in hinted if constants is not None else []:
-                    when = conditions + [f"{size} % 16 == 0" for size in multiples]
-                    builds.append(build(kernel, constants or {}, multiples) | {"when": when})
-                    launches.append(constants or {})
+                builds += forms(kernel, constants, conditions, sizes)
+                launches.append(constants)
             except Unfit as error:
                 # Only an autotuner has others to fall back on.
                 if not kernel.tuned:
                     raise
                 unfit = error
         if builds:
-            is_whole = len(builds) == len(plan) * len(hinted)
+            is_whole = len(launches) == len(plan)
             configs.append({"numbers": numbers(launches), "builds": builds, "is_whole": is_whole})
     if not configs:
         raise unfit
