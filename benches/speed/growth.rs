@@ -4,7 +4,7 @@ use std::fs;
 
 use tempfile::TempDir;
 
-use crate::measure::{agreeing, corpus, engine, in_checkout, scratch, stridefuzz, usage};
+use crate::measure::{agreeing, corpus, engine, footprint, in_checkout, scratch};
 
 pub fn run() {
     println!("| | Seconds | At ten times | Megabytes | At ten times |");
@@ -24,11 +24,10 @@ pub fn run() {
 }
 
 fn row(name: &str, arguments: &[&str], folder: impl Fn(usize) -> TempDir) {
-    let [usual, large] =
-        [1, 10].map(|scale| usage(stridefuzz(folder(scale).path()).args(arguments), 0));
+    let [usual, large] = [1, 10].map(|scale| footprint(folder(scale).path(), arguments));
     println!(
         "| {name} | {:.3} | {:.3} | {:.0} | {:.0} |",
-        usual.seconds, large.seconds, usual.megabytes, large.megabytes
+        usual.0, large.0, usual.1, large.1
     );
 }
 

@@ -2,7 +2,7 @@
 
 use stridefuzz::{Case, Verdict};
 
-use crate::measure::{corpus, engine, rate, stridefuzz, usage};
+use crate::measure::{corpus, engine, footprint, rate};
 
 pub fn run() {
     let mut harness = engine();
@@ -19,11 +19,11 @@ pub fn run() {
                 1
             });
             let folder = corpus([case].into_iter());
-            let replay = usage(stridefuzz(folder.path()).args(["replay", "."]), 0);
+            let (_, megabytes) = footprint(folder.path(), &["replay", "."]);
             println!(
                 "| {count} of {dtype} | {:.2} | {:.0} |",
                 1e3 / cases,
-                replay.megabytes
+                megabytes
             );
         }
     }

@@ -55,8 +55,6 @@ pub struct Usage {
     pub stdout: String,
     pub seconds: f64,
     pub clock_seconds: f64,
-    /// Of the largest process.
-    pub megabytes: f64,
 }
 
 /// Runs a program, which must end with `status`.
@@ -79,7 +77,6 @@ pub fn usage(command: &mut Command, status: i32) -> Usage {
         stdout,
         seconds: (used.rusage.utime + used.rusage.stime).as_secs_f64(),
         clock_seconds: started.elapsed().as_secs_f64(),
-        megabytes: used.rusage.maxrss as f64 / 1e6,
     }
 }
 
@@ -87,6 +84,29 @@ pub fn stridefuzz(folder: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_stridefuzz"));
     command.current_dir(folder);
     command
+}
+
+/// The processor-seconds of the command, and the peak megabytes of its largest process. GNU time
+/// measures that, because a child of this process would inherit its peak.
+pub fn footprint(folder: &Path, arguments: &[&str]) -> (f64, f64) {
+    let mut command = Command::new("time");
+    command.args([
+        "-f",
+        "%M",
+        "-o",
+        "/dev/stdout",
+        env!("CARGO_BIN_EXE_stridefuzz"),
+    ]);
+    let used = usage(command.current_dir(folder).args(arguments), 0);
+    let kibibytes = used
+        .stdout
+        .lines()
+        .last()
+        .and_then(|line| line.parse::<f64>().ok());
+    (
+        used.seconds,
+        kibibytes.expect("time prints a number") * 1024e-6,
+    )
 }
 
 pub fn scratch() -> tempfile::TempDir {
