@@ -81,6 +81,14 @@ def layer_norm(x, y, gain, bias, stride, width, eps, BLOCK: tl.constexpr):
         tl.store(y + row * width + columns, result + tl.load(bias + columns, inside), inside)
 
 
+@triton.jit
+def rms_norm(x, y, width, eps, BLOCK: tl.constexpr):
+    row, columns = tl.program_id(0).to(tl.int64), tl.arange(0, BLOCK)
+    values = tl.load(x + row * width + columns, columns < width, 0.0)
+    scale = tl.rsqrt(tl.sum(values * values) / width + eps)
+    tl.store(y + row * width + columns, values * scale, columns < width)
+
+
 CONFIGS = [triton.Config({"BM": 32, "BN": 32, "BK": 32}, num_warps=2, num_stages=3)]
 if triton.runtime.driver.active.get_current_target().backend == "cuda":
     CONFIGS.append(triton.Config({"BM": 16, "BN": 32, "BK": 16}, num_warps=1, num_stages=2))

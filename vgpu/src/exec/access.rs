@@ -282,6 +282,9 @@ impl Context<'_> {
         if let Err(conflict) = page
             .history
             .store(self.order, record, range.start, size, unchanged)
+            // Shared memory is Triton's own. All lanes store their copy of a sum there, and the
+            // copies can differ in a rounding.
+            && !(request.is_shared() && self.order.is_same_program(conflict.earlier))
         {
             return Err(self.race(warp, request, "writes", conflict));
         }
