@@ -99,8 +99,8 @@ pub fn main(attach: Attach) -> ExitCode {
             })
             .map(|()| 0)
         }
-        Command::Fuzz(fuzz) => fuzz.run(),
-        Command::Replay(replay) => replay.run(),
+        Command::Fuzz(fuzz) => fuzz.reports.around(|| fuzz.run()),
+        Command::Replay(replay) => replay.reports.around(|| replay.run()),
         Command::Shrink(shrink) => shrink.run(),
         Command::Merge(merge) => merge.run(),
         Command::Mutate(mutate) => mutate.run(attach),

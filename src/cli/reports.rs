@@ -1,9 +1,10 @@
 //! The options that ask for reports.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Error, Result, ensure};
 use clap::Args;
 
 use crate::campaign::{self, Outcome};
@@ -37,6 +38,13 @@ pub struct Reports {
 
 type Render = fn(&Reports, &Outcome, &Listing) -> Result<String>;
 
+/// The endings of the files that a run reads.
+const INPUTS: [&str; 6] = ["toml", "case", "cu", "cuh", "ptx", "py"];
+
+fn is_stream(path: &Path) -> bool {
+    path.exists() && !path.is_file()
+}
+
 impl Reports {
     fn wanted(&self) -> impl Iterator<Item = (&Path, Render)> {
         let all: [(_, Render); 5] = [
@@ -59,14 +67,39 @@ impl Reports {
         self.html.is_some() || self.markdown.is_some() || self.sarif.is_some()
     }
 
+    /// Gives the exit status of `run`. If that fails, the reports say so, since an earlier run's
+    /// might be green.
+    pub fn around(&self, run: impl FnOnce() -> Result<u8>) -> Result<u8> {
+        self.prepare()?;
+        run().inspect_err(|error| {
+            let mut outcome = Outcome::default();
+            outcome.fail(error);
+            self.write(&outcome, &Listing::default(), |_| true);
+        })
+    }
+
+    /// Gives the errors. A report that cannot be written does not cost the others.
+    fn write(&self, outcome: &Outcome, listing: &Listing, is_due: fn(&Path) -> bool) -> Vec<Error> {
+        let write = |(path, render): (&Path, Render)| {
+            campaign::write_whole(path, render(self, outcome, listing)?.as_bytes())
+        };
+        let due = self.wanted().filter(|(path, _)| is_due(path));
+        due.map(write).filter_map(Result::err).collect()
+    }
+
     /// Fails before a long run, and not after it, if a report cannot be written.
-    pub fn prepare(&self) -> Result<()> {
+    fn prepare(&self) -> Result<()> {
         let mut taken = std::collections::HashSet::new();
         for (path, _) in self.wanted() {
-            campaign::make_room_for(path)?;
-            let is_stream = path.exists() && !path.is_file();
+            let is_input = |ending: &OsStr| INPUTS.iter().any(|input| ending == *input);
             ensure!(
-                is_stream || taken.insert(std::path::absolute(path)?),
+                !path.extension().is_some_and(is_input),
+                "{} is named like an input, and a report would replace it",
+                path.display()
+            );
+            campaign::make_room_for(path)?;
+            ensure!(
+                is_stream(path) || taken.insert(std::path::absolute(path)?),
                 "two reports would both be written to {}",
                 path.display()
             );
@@ -86,12 +119,11 @@ impl Reports {
             Listing::default()
         });
         say(&report::summarize(&outcome));
-        // One that cannot be written does not cost the others.
-        let write = |(path, render): (&Path, Render)| {
-            campaign::write_whole(path, render(self, &outcome, &listing)?.as_bytes())
-        };
-        let failures = Vec::from_iter(self.wanted().map(write).filter_map(Result::err));
+        let failures = self.write(&outcome, &listing, |_| true);
         failures.iter().for_each(|error| outcome.fail(error));
+        if !failures.is_empty() {
+            self.write(&outcome, &listing, Path::is_file);
+        }
         for error in &outcome.errors {
             warn(&format!("error: {error}"));
         }

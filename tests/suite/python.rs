@@ -220,3 +220,10 @@ def take(x, ids, axis): return np.take(x, ids.astype(np.int64), axis, mode='wrap
     let line = "fuzz elementwise reduce index --python mine --cases 6000 --seed 1";
     assert_says(&run(&folder, line), 0, &[]);
 }
+
+#[test]
+#[ignore = "needs NumPy and array-api-compat in the Python that PYTHON names"]
+fn a_function_is_not_left_out_for_want_of_its_dtype() {
+    let output = run(&module("del int64"), "fuzz reduce --python mine --cases 50");
+    assert_says(&output, 2, &["argmax", "needs the dtype int64"]);
+}

@@ -1,4 +1,4 @@
-//! The report formats. `ci/reports` holds SARIF to its schema, and opens the page in a browser.
+//! The report formats. `ci/integrations` holds SARIF to its schema, and opens the page in a browser.
 
 mod coverage;
 mod formats;

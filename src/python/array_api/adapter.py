@@ -32,6 +32,13 @@ STANDARD_DTYPES = ["bool", *(f"{sign}int{bits}" for sign in ("", "u") for bits i
 STANDARD_DTYPES += ["float32", "float64"]
 POSITIONS = {np.dtype(name): position for position, name in enumerate(STANDARD_DTYPES)}
 
+# Without these dtypes, the functions beside them could only be left out.
+COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
+NEEDED_BY = {
+    "bool": (*COMPARISONS, "any", "all", "where"),
+    "int64": ("argmin", "argmax", "argsort", "take", "take_along_axis"),
+}
+
 xp: Any = None
 shows_strides = False
 arrays: dict[int, Any] = {}
@@ -46,6 +53,9 @@ def open_library(module: str) -> Answer:
     warnings.simplefilter("ignore")
     np.seterr(all="ignore")
     dtypes = [name for name in STANDARD_DTYPES if hasattr(xp, name) and hasattr(xp, "asarray")]
+    for name, users in NEEDED_BY.items():
+        if dtypes and name not in dtypes and (left := [f for f in users if hasattr(xp, f)]):
+            raise AttributeError(f"to test {', '.join(left)}, the module needs the dtype {name}")
     if dtypes and hasattr(xp, "__array_namespace_info__"):
         declared = xp.__array_namespace_info__().dtypes()
         dtypes = [name for name in dtypes if name in declared]

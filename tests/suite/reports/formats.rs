@@ -127,8 +127,29 @@ fn a_report_that_cannot_be_written_costs_no_other() {
     };
     let full = run(["--json=/dev/full", "--html=page.html"]);
     assert!(full.status == 2 && full.stderr.contains("/dev/full"));
-    assert!(project.kernels.join("page.html").is_file());
+    let page = std::fs::read_to_string(project.kernels.join("page.html")).unwrap();
+    assert!(page.contains("cannot write"));
+
+    let forgotten = run(["--json", "rowsum.toml"]);
+    assert!(forgotten.status == 2 && forgotten.stderr.contains("named like an input"));
 
     let clash = run(["--json=report", "--html=./report"]);
     assert!(clash.status == 2 && clash.stderr.contains("two reports"));
+}
+
+#[test]
+fn an_early_error_replaces_the_last_runs_green_reports() {
+    let project = Project::new("gpu");
+    project.write_case("good.case", "R=1, L=1, S=1");
+    assert_eq!(project.run(&["replay", "good.case"]).output.status, 0);
+    for command in [["replay", "good.case"], ["fuzz", "rowsum.toml"]] {
+        let run = project.run(&[&command[..], &["--known=missing.toml"]].concat());
+        assert_eq!((run.output.status, run.count("error")), (2, 1));
+        assert!(
+            run.json["errors"][0]
+                .as_str()
+                .unwrap()
+                .contains("missing.toml")
+        );
+    }
 }
