@@ -4,7 +4,7 @@ Usage: triton_kernels.py FOLDER, which receives their PTX.
 """
 
 # Triton's kernels are not Python to a type checker.
-# mypy: disable-error-code="import-not-found, no-untyped-def, untyped-decorator"
+# mypy: disable-error-code="import-not-found, import-untyped, no-untyped-def, untyped-decorator"
 
 import ctypes
 import math
