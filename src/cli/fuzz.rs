@@ -90,7 +90,6 @@ impl Fuzz {
         let kernels = kernel::prepare(&self.kernel_files())?;
         let mut sandbox = Sandbox::new(self.subject.device);
         let available = sandbox.targets()?;
-        self.reports.prepare()?;
         if available.is_empty() {
             let why = "not checked: the subject has no operation of any target";
             return self.reports.finish(Outcome {

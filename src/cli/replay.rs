@@ -40,7 +40,6 @@ pub struct Replay {
 
 impl Replay {
     pub fn run(&self) -> Result<u8> {
-        self.reports.prepare()?;
         let mut run = Run {
             options: &self.cases,
             interrupted: super::fuzz::catch_interrupts()?,

@@ -105,7 +105,7 @@ fn near_a_decision(dtype: DType, hash: u64) -> Number {
         return Number::Int(if sign < 0 { least } else { most } + nudge);
     };
     let leading = 1 << format.precision;
-    let halfway = leading | i128::from(hash >> 20) % leading | 1;
+    let halfway = leading | (i128::from(hash >> 20) % leading) | 1;
     let scale = (hash >> 12 & 0xff) as i32 % (63 - format.precision);
     let near = sign * ((halfway << scale) + nudge);
     match hash & 2 {
