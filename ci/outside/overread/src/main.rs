@@ -1,12 +1,12 @@
-//! An engine that negates `f32` arrays. For one shape it reads past its operand, and still gives
-//! the right values: only a sanitizer sees that, and only coverage leads to the shape in time.
+//! An engine that only reshapes. For one shape it reads past its input, and still gives the right
+//! values: only a sanitizer sees that, and only coverage leads to the shape in time.
 
 use std::hint::black_box;
 use std::process::ExitCode;
 
-use stridefuzz::array::ops::Unary;
-use stridefuzz::array::{Host, Layout, Op, Subject};
-use stridefuzz::{DType, SubjectError};
+use stridefuzz::SubjectError;
+use stridefuzz::array::ops::CopyMode;
+use stridefuzz::array::{Host, Layout, Op, Order, Subject};
 
 fn main() -> ExitCode {
     stridefuzz::cli::main(|harness| {
@@ -22,23 +22,24 @@ impl Subject for Engine {
 
     fn supports(&self, op: &Op, _: &[&Layout]) -> bool {
         match op {
-            Op::Input(input) => input.dtype == DType::F32,
-            _ => *op == Op::Unary(Unary::Negative),
+            Op::Reshape(op) => op.order == Order::C && op.copy != CopyMode::Never,
+            _ => matches!(op, Op::Input(_)),
         }
     }
 
     fn upload(&mut self, host: &Host) -> Result<Host, SubjectError> {
-        Ok(host.clone())
+        let copy = host.clone();
+        if is_rare(&copy.shape) {
+            // SAFETY: there is none. This is the planted bug.
+            black_box(unsafe { copy.bytes.as_ptr().add(copy.bytes.len()).read() });
+        }
+        Ok(copy)
     }
 
-    fn apply(&mut self, _: &Op, operands: &[&Host]) -> Result<Host, SubjectError> {
-        let (shape, x) = (&operands[0].shape, operands[0].elements::<f32>());
-        if is_rare(shape) {
-            // SAFETY: there is none. This is the planted bug.
-            black_box(unsafe { x.as_ptr().add(x.len()).read() });
-        }
-        let negated: Vec<_> = x.iter().map(|x| -x).collect();
-        Ok(Host::from_elements(DType::F32, shape, &negated))
+    fn apply(&mut self, op: &Op, operands: &[&Host]) -> Result<Host, SubjectError> {
+        let x = operands[0].clone();
+        let shape = op.layout(&[&Layout::dense(x.dtype, x.shape)?])?.shape;
+        Ok(Host { shape, ..x })
     }
 
     fn download(&mut self, tensor: &Host) -> Result<Host, SubjectError> {
@@ -49,5 +50,5 @@ impl Subject for Engine {
 /// A branch for each axis, so that each right length is new coverage.
 fn is_rare(shape: &[usize]) -> bool {
     let is = |axis: usize, length| black_box(shape[axis]) == length;
-    shape.len() == 6 && is(0, 3) && is(1, 2) && is(2, 5) && is(3, 1) && is(4, 4) && is(5, 3)
+    shape.len() == 6 && is(0, 3) && is(1, 2) && is(2, 5) && is(3, 1) && is(4, 4)
 }
