@@ -126,11 +126,13 @@ impl<'a> Instruction<'a> {
     }
 
     fn is_barrier(&self) -> bool {
-        match self.opcode[..] {
-            ["bar" | "barrier", .., "sync"] | ["barrier", .., "sync", "aligned"] => true,
-            ["membar" | "fence", ..] | ["cp", "async", "wait_group" | "wait_all"] => true,
-            _ => false,
-        }
+        matches!(
+            self.opcode[..],
+            ["bar" | "barrier", .., "sync"]
+                | ["barrier", .., "sync", "aligned"]
+                | ["membar" | "fence", ..]
+                | ["cp", "async", "wait_group" | "wait_all"]
+        )
     }
 
     /// A way out is never taken, and anything else always happens.
