@@ -91,13 +91,13 @@ impl Reports {
     fn prepare(&self) -> Result<()> {
         let mut taken = std::collections::HashSet::new();
         for (path, _) in self.wanted() {
+            campaign::make_room_for(path)?;
             let is_input = |ending: &OsStr| INPUTS.iter().any(|input| ending == *input);
             ensure!(
                 !path.extension().is_some_and(is_input),
                 "{} is named like an input, and a report would replace it",
                 path.display()
             );
-            campaign::make_room_for(path)?;
             ensure!(
                 is_stream(path) || taken.insert(std::path::absolute(path)?),
                 "two reports would both be written to {}",

@@ -63,6 +63,13 @@ impl Gauge {
         let is_calm = now < std::mem::replace(&mut self.last, now) + CALM;
         self.interval = if is_calm { 2 * self.interval } else { 1 }.clamp(1, MAX_INTERVAL);
         self.waited = 0;
-        now > *self.first.get_or_insert(now) + MAX_GROWTH
+        let most = *self.first.get_or_insert(now) + MAX_GROWTH;
+        if now <= most {
+            return false;
+        }
+        // What a large case has freed is no leak, but glibc keeps it while anything lies above it.
+        // SAFETY: this only returns free pages to the system.
+        unsafe { nix::libc::malloc_trim(0) };
+        resident_with_children(std::process::id()) > most
     }
 }
