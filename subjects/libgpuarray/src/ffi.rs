@@ -183,8 +183,8 @@ impl Array {
     pub fn read_buffer(&self, size: usize) -> Result<Vec<u8>> {
         let mut bytes = vec![0; size];
         // SAFETY: it writes `size` bytes, and OpenCL checks them against the buffer.
-        self.context()
-            .check(unsafe { gpudata_read(bytes.as_mut_ptr(), self.data, 0, size) })?;
+        let status = unsafe { gpudata_read(bytes.as_mut_ptr(), self.data, 0, size) };
+        self.context().check(status)?;
         Ok(bytes)
     }
 
