@@ -128,6 +128,9 @@ impl Command {
         };
         if needs_subject {
             subject.attach(harness, own)?;
+        } else if let Some(module) = &subject.python {
+            let why = "would not be tested, since only kernel files were named";
+            return Err(format!("--python {module} {why}").into());
         }
         let kernels = Kernels::open(&files)?;
         harness.add(if files.is_empty() {

@@ -227,3 +227,12 @@ fn a_function_is_not_left_out_for_want_of_its_dtype() {
     let output = run(&module("del int64"), "fuzz reduce --python mine --cases 50");
     assert_says(&output, 2, &["argmax", "needs the dtype int64"]);
 }
+
+#[test]
+fn a_module_beside_kernel_files_alone_is_refused() {
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/scale.toml");
+    let arguments = ["fuzz", file, "--cases", "10", "--python", "numpy"];
+    let folder = tempfile::tempdir().unwrap();
+    let output = stridefuzz(&folder, &arguments);
+    assert_says(&output, 2, &["--python numpy would not be tested"]);
+}
